@@ -1,0 +1,2 @@
+export * from './directory/index.js'
+export * from './handle.js'

@@ -1,0 +1,1 @@
+//! Channel storage on SQLite and PostgreSQL.

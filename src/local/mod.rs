@@ -1,0 +1,1 @@
+//! The directory engine and the embedded blob store.

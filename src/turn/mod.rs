@@ -1,0 +1,1 @@
+//! Turn locks and replay.
