@@ -1,1 +1,22 @@
-//! Workspace snapshots.
+//! Workspace snapshots: what is captured, how secrets are removed, and how a tree is put back.
+//!
+//! Snapshots taken through a sandbox handle and snapshots taken straight from disk share
+//! everything here.
+
+mod blob;
+mod entry;
+mod error;
+pub mod limits;
+mod manifest;
+pub mod path;
+mod plan;
+mod policy;
+mod redact;
+
+pub use blob::{BlobKind, Digest, Hasher};
+pub use entry::{Content, DEFAULT_MODE, Entry, FileEntry, NodeKind, RawEntry};
+pub use error::{ErrorCode, SnapshotError};
+pub use manifest::{Manifest, ManifestBuilder};
+pub use plan::{Existing, RestorePlan, Write, plan_restore};
+pub use policy::{Answers, Callbacks, Exclusions, Kind, Policy, Selection, is_excluded_by_default};
+pub use redact::{Form, Redaction, RedactionStream, Redactor, Secret};

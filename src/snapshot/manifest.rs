@@ -1,0 +1,211 @@
+//! The list of a snapshot's files, symlinks and empty directories.
+
+use foldhash::HashMap;
+
+use super::{
+    Answers, Callbacks, Content, Entry, Exclusions, Kind, NodeKind, Policy, RawEntry, SnapshotError, limits, path,
+};
+
+/// Entries with safe, distinct paths, none of them below a file or a symlink.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Manifest {
+    entries: Vec<Entry>,
+}
+
+impl Manifest {
+    /// Makes a manifest of a walk's selected entries, whose paths have passed [`path::check`].
+    /// It sorts them by their paths' bytes, and drops each directory with an entry below it.
+    pub fn from_walk(mut entries: Vec<Entry>) -> Self {
+        entries.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        let implied: Vec<bool> = (0..entries.len())
+            .map(|index| entries[index].file().is_none() && has_descendant(&entries[index..]))
+            .collect();
+        let mut implied = implied.into_iter();
+        entries.retain(|_| implied.next() == Some(false));
+        Self { entries }
+    }
+
+    /// Reads and checks a JSON array of entries, under no policy.
+    pub fn from_json(json: &str) -> Result<Self, SnapshotError> {
+        let open = Policy { exclusions: Exclusions::Callback, ..Policy::default() };
+        let mut builder = ManifestBuilder::default();
+        for entry in RawEntry::list(json)? {
+            builder.push(&entry, &open, &mut Answers::default())?;
+        }
+        builder.finish()
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Every path that a restore must leave in place: each entry, and the directories above it.
+    /// A directory comes before what it holds.
+    pub fn nodes(&self) -> Vec<(&str, NodeKind)> {
+        let mut seen = HashMap::<&str, usize>::default();
+        let mut nodes = Vec::with_capacity(self.entries.len());
+        for (index, entry) in self.entries.iter().enumerate() {
+            let first = nodes.len();
+            if entry.file().is_some() || seen.insert(&entry.path, index).is_none() {
+                nodes.push((entry.path.as_str(), entry.kind()));
+            }
+            let unseen = path::ancestors(&entry.path).take_while(|dir| seen.insert(dir, index).is_none());
+            nodes.extend(unseen.map(|dir| (dir, NodeKind::Dir)));
+            nodes[first..].reverse();
+        }
+        nodes
+    }
+
+    /// Refuses a manifest that `policy` could not have captured. The callbacks are asked only
+    /// about [`Self::nodes`].
+    pub fn check_policy(&self, policy: &Policy, callbacks: &mut dyn Callbacks) -> Result<(), SnapshotError> {
+        let mut dirs = AllowedDirs::default();
+        self.entries.iter().try_for_each(|entry| {
+            dirs.check(&entry.path, policy, callbacks)?;
+            check_selected(&entry.path, entry.kind().policy_kind(), policy, callbacks)
+        })
+    }
+}
+
+/// Whether anything in the sorted `entries` lies below the first.
+fn has_descendant(entries: &[Entry]) -> bool {
+    let prefix = [&entries[0].path, "/"].concat();
+    let next = entries.partition_point(|entry| entry.path < prefix);
+    entries.get(next).is_some_and(|entry| entry.path.starts_with(&prefix))
+}
+
+/// Checks a caller's entries one at a time, so that the first bad one is the one reported.
+#[derive(Default)]
+pub struct ManifestBuilder {
+    entries: Vec<Entry>,
+    index_by_path: HashMap<String, usize>,
+    dirs: AllowedDirs,
+}
+
+impl ManifestBuilder {
+    pub fn push(
+        &mut self,
+        raw: &RawEntry,
+        policy: &Policy,
+        callbacks: &mut dyn Callbacks,
+    ) -> Result<(), SnapshotError> {
+        if self.entries.len().max(self.dirs.0.len()) >= limits::ENTRIES {
+            return Err(SnapshotError::ManifestTooLarge);
+        }
+        let path = raw.path()?;
+        path::check(&path)?;
+        self.dirs.check(&path, policy, callbacks)?;
+        let kind = raw.kind();
+        check_selected(&path, kind.unwrap_or(Kind::File), policy, callbacks)?;
+        if self.index_by_path.insert(path.clone(), self.entries.len()).is_some() {
+            return Err(SnapshotError::DuplicatePath(path));
+        }
+        let content = match kind {
+            Some(Kind::Dir) => Content::Dir,
+            Some(Kind::File) => match raw.file() {
+                Some(file) => Content::File(file),
+                None => return Err(SnapshotError::InvalidFileEntry(path)),
+            },
+            None => return Err(SnapshotError::UnknownEntry(path)),
+        };
+        self.entries.push(Entry { path, content });
+        Ok(())
+    }
+
+    /// The entries, in the order given.
+    pub fn finish(self) -> Result<Manifest, SnapshotError> {
+        let is_file =
+            |dir: &String| self.index_by_path.get(dir).is_some_and(|&index| self.entries[index].file().is_some());
+        let clashes = self.dirs.0.iter().filter(|(dir, _)| is_file(dir));
+        match clashes.min_by_key(|(_, order)| **order) {
+            Some((file, _)) => Err(SnapshotError::FileAncestor(file.clone())),
+            None => Ok(Manifest { entries: self.entries }),
+        }
+    }
+}
+
+/// The ancestors that a policy has let through, each with the order in which it was met.
+#[derive(Default)]
+struct AllowedDirs(HashMap<String, usize>);
+
+impl AllowedDirs {
+    fn check(&mut self, path: &str, policy: &Policy, callbacks: &mut dyn Callbacks) -> Result<(), SnapshotError> {
+        let unseen: Vec<&str> = path::ancestors(path).take_while(|dir| !self.0.contains_key(*dir)).collect();
+        for dir in unseen.into_iter().rev() {
+            if policy.excludes(dir, Kind::Dir, callbacks) {
+                return Err(SnapshotError::ExcludedAncestor(dir.into()));
+            }
+            self.0.insert(dir.into(), self.0.len());
+        }
+        Ok(())
+    }
+}
+
+fn check_selected(path: &str, kind: Kind, policy: &Policy, callbacks: &mut dyn Callbacks) -> Result<(), SnapshotError> {
+    if policy.protects(path) {
+        Err(SnapshotError::ProtectedPath(path.into()))
+    } else if policy.excludes(path, kind, callbacks) || !policy.includes(path, kind, callbacks) {
+        Err(SnapshotError::ExcludedPath(path.into()))
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::snapshot::{Digest, FileEntry};
+
+    /// `a/` is a directory, `a@` a symlink, `a` a file.
+    pub fn entry(spec: &str) -> Entry {
+        let content = match spec.chars().last() {
+            Some('/') => Content::Dir,
+            Some('@') => Content::File(FileEntry::link(b"target")),
+            _ => Content::File(FileEntry::file(Digest::of(b""), 0, 0o104_755)),
+        };
+        Entry { path: spec.trim_end_matches(['/', '@']).into(), content }
+    }
+
+    pub fn parse(specs: &[&str]) -> Result<Manifest, SnapshotError> {
+        let entries: Vec<Entry> = specs.iter().copied().map(entry).collect();
+        Manifest::from_json(&serde_json::to_string(&entries).unwrap())
+    }
+
+    #[test]
+    fn a_walk_keeps_only_empty_directories() {
+        let walked = ["a/b", "a/", "a.x/", "a-", "c/", "c/d/"].map(entry).to_vec();
+        assert_eq!(Manifest::from_walk(walked).entries(), ["a-", "a.x/", "a/b", "c/d/"].map(entry));
+    }
+
+    #[test]
+    fn entries_survive_json() {
+        let specs = ["z\n\"", "l@", "d/"];
+        assert_eq!(parse(&specs).unwrap().entries(), specs.map(entry));
+    }
+
+    #[test]
+    fn nothing_lies_below_a_file_or_link() {
+        assert_eq!(parse(&["a/b/c", "a/b", "a@"]), Err(SnapshotError::FileAncestor("a".into())));
+        assert_eq!(parse(&["a", "a/"]), Err(SnapshotError::DuplicatePath("a".into())));
+    }
+
+    #[test]
+    fn a_lone_surrogate_is_an_unsafe_path() {
+        let refused = Manifest::from_json(r#"[{"path":"a\ud800","kind":"dir"}]"#);
+        assert_eq!(refused, Err(SnapshotError::UnsafePath(r"a\ud800".into())));
+    }
+
+    #[test]
+    fn nodes_list_each_directory_once_before_its_contents() {
+        let manifest = parse(&["a/b/c", "a/", "a/b/d@"]).unwrap();
+        let paths: Vec<&str> = manifest.nodes().into_iter().map(|(path, _)| path).collect();
+        assert_eq!(paths, ["a", "a/b", "a/b/c", "a/b/d"]);
+    }
+
+    #[test]
+    fn the_policy_covers_ancestors() {
+        let manifest = parse(&[".claude/skills/x/y"]).unwrap();
+        let refused = manifest.check_policy(&Policy::default(), &mut Answers::default());
+        assert_eq!(refused, Err(SnapshotError::ExcludedAncestor(".claude/skills/x".into())));
+    }
+}

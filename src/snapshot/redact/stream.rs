@@ -1,0 +1,101 @@
+//! Redaction of a file that arrives in pieces.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::{Redaction, Redactor};
+
+/// How much is searched at a time. It bounds the list of matches, and stays in the cache.
+const BLOCK_BYTES: usize = 64 * 1024;
+
+/// Redacts one file, with the same result however the file is split.
+///
+/// It holds no reference to its [`Redactor`], so that it can be kept between calls. Give every
+/// call the same one.
+#[derive(Default)]
+pub struct RedactionStream {
+    /// The offset in the file of the next window.
+    base: u64,
+    /// Every match that ends at or before this offset has been found.
+    searched: u64,
+    /// Matched bytes, left as they are while another match could overlap them.
+    pending: VecDeque<Range<u64>>,
+    ranges: Option<Vec<Redaction>>,
+    /// The bytes that [`Self::push`] has not passed on.
+    held: Vec<u8>,
+}
+
+impl RedactionStream {
+    /// A stream that also records what it zeroes. The default one does not.
+    pub fn recording() -> Self {
+        Self { ranges: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// Redacts in place, and returns how many bytes at the front of `window` are final: all of
+    /// them if `is_last`, and otherwise all but [`Redactor::holdback`] at most. The next window
+    /// must start with the rest, unchanged.
+    pub fn advance(&mut self, redactor: &Redactor, window: &mut [u8], is_last: bool) -> usize {
+        let reach = redactor.matcher.longest();
+        // A match waits for the byte after it, which may be a base64 edge.
+        let limit = if is_last { window.len() } else { window.len().saturating_sub(1) };
+        let mut searched = (self.searched - self.base) as usize;
+        while searched < limit {
+            let block_end = limit.min(searched + BLOCK_BYTES.max(reach));
+            self.search(redactor, window, searched + 1..block_end + 1);
+            searched = block_end;
+            self.zero(window, searched.saturating_sub(reach));
+        }
+        let ready = if is_last { window.len() } else { searched.saturating_sub(reach) };
+        self.zero(window, ready);
+        self.searched = self.base + searched as u64;
+        self.base += ready as u64;
+        ready
+    }
+
+    /// Like [`Self::advance`], but keeps the unfinished bytes itself, and hands `emit` the final ones.
+    pub fn push<T>(&mut self, redactor: &Redactor, piece: &[u8], is_last: bool, emit: impl FnOnce(&[u8]) -> T) -> T {
+        let mut window = std::mem::take(&mut self.held);
+        window.extend_from_slice(piece);
+        let ready = self.advance(redactor, &mut window, is_last);
+        let emitted = emit(&window[..ready]);
+        window.drain(..ready);
+        self.held = window;
+        emitted
+    }
+
+    /// What a recording stream zeroed, in the file's order.
+    pub fn into_ranges(self) -> Vec<Redaction> {
+        self.ranges.unwrap_or_default()
+    }
+
+    fn search(&mut self, redactor: &Redactor, window: &[u8], ends: Range<usize>) {
+        for found in redactor.matcher.find(window, ends) {
+            let (local, form) = redactor.extent(window, found);
+            let mut span = self.base + local.start as u64..self.base + local.end as u64;
+            if let Some(ranges) = &mut self.ranges {
+                let secret = redactor.secret_of(found).name.clone();
+                let between_zeros = window[..local.start].ends_with(&[0]) && window[local.end - 1] == 0;
+                Redaction { offset: span.start, length: span.end - span.start, secret, form }
+                    .record(ranges, between_zeros);
+            }
+            while let Some(last) = self.pending.back().filter(|last| last.end >= span.start) {
+                span = last.start.min(span.start)..last.end.max(span.end);
+                self.pending.pop_back();
+            }
+            self.pending.push_back(span);
+        }
+    }
+
+    /// Zeroes the matched bytes in `window[..until]`.
+    fn zero(&mut self, window: &mut [u8], until: usize) {
+        let until = self.base + until as u64;
+        while let Some(span) = self.pending.front_mut().filter(|span| span.start < until) {
+            let end = span.end.min(until);
+            window[(span.start - self.base) as usize..(end - self.base) as usize].fill(0);
+            span.start = end;
+            if span.is_empty() {
+                self.pending.pop_front();
+            }
+        }
+    }
+}
