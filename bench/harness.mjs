@@ -10,10 +10,10 @@ export function formatTime(ms) {
   return ms >= 0.001 ? `${significant(ms * 1000)} µs` : `${significant(ms * 1e6)} ns`
 }
 
-function judge(target, { oursMs, peerMs }) {
+function judge(target, { oursMs, peerMs, operations = 1 }) {
   if (target?.times) return { target: `${target.times}x`, met: peerMs / oursMs >= target.times }
   if (target?.extraMicros)
-    return { target: `at most ${target.extraMicros} µs more`, met: (oursMs - peerMs) * 1000 <= target.extraMicros }
+    return { target: `at most ${target.extraMicros} µs more`, met: ((oursMs - peerMs) * 1000) / operations <= target.extraMicros }
   return {}
 }
 
@@ -40,7 +40,7 @@ export function createBench({ only, onResult }) {
       name,
       ours: show(oursMs),
       ...comparison,
-      ...(peerMs !== undefined && judge(target, { oursMs, peerMs })),
+      ...(peerMs !== undefined && judge(target, { oursMs, peerMs, operations })),
     })
   }
 
@@ -51,7 +51,8 @@ export function createBench({ only, onResult }) {
     /**
      * A whole job: the median of `rounds`, after one round of warm-up. `before(side)` runs untimed and its result goes
      * to the side; `check(oursResult, peerResult)` (deep equality by default) holds the two to the same answer.
-     * With `operations`, shown as a rate. `peer` may be absent. `target` is `{ times }`.
+     * With `operations`, shown as a rate. `peer` may be absent. `target` is `{ times }` or, for each
+     * operation, `{ extraMicros }`.
      */
     async job(spec) {
       if (!wants(spec.name)) return
@@ -72,7 +73,7 @@ export function createBench({ only, onResult }) {
       report(spec, median(times.ours), median(times.peer))
     },
 
-    /** A synchronous call too short to time alone. Each side gets a counter. `target` may also be `{ extraMicros }`. */
+    /** A synchronous call too short to time alone. Each side gets a counter. */
     call(spec) {
       if (!wants(spec.name)) return
       const { check = assert.deepEqual } = spec

@@ -1,1 +1,14 @@
+export {
+  EGRESS_PROXY_RECOVERY_PHASE,
+  EGRESS_PROXY_RECOVERY_REQUIRED,
+  WORKSPACE_SANDBOX_HOST_EXHAUSTED,
+  WORKSPACE_SANDBOX_MISSING,
+  WORKSPACE_SANDBOX_RECOVERY_ACTIONS,
+  WORKSPACE_SANDBOX_RECOVERY_CODES,
+  WORKSPACE_SANDBOX_SNAPSHOT_MAX_AGE_MS,
+  WORKSPACE_SANDBOX_UNRECOVERABLE,
+} from './constants.js'
+export * from './errors.js'
+export * from './manager.js'
+export * from './state.js'
 export type * from './types.js'
