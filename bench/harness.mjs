@@ -13,7 +13,10 @@ export function formatTime(ms) {
 function judge(target, { oursMs, peerMs, operations = 1 }) {
   if (target?.times) return { target: `${target.times}x`, met: peerMs / oursMs >= target.times }
   if (target?.extraMicros)
-    return { target: `at most ${target.extraMicros} µs more`, met: ((oursMs - peerMs) * 1000) / operations <= target.extraMicros }
+    return {
+      target: `at most ${target.extraMicros} µs more`,
+      met: ((oursMs - peerMs) * 1000) / operations <= target.extraMicros,
+    }
   return {}
 }
 

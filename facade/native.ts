@@ -1,6 +1,6 @@
-import { load } from '#loader'
+import { core } from '#loader'
 
 import type * as Binding from './binding.js'
 
-/** The Rust core: a native addon on Node, WebAssembly elsewhere. The build picks the loader. */
-export const native = load() as typeof Binding
+/** The Rust core: a native addon on Node, WebAssembly elsewhere. */
+export const native = core as typeof Binding

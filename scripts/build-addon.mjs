@@ -4,7 +4,9 @@ import { join } from 'node:path'
 
 import { generateTypeDef } from '@napi-rs/cli'
 
-import { root, run } from './project.mjs'
+import { thisPlatform } from '../facade/loader/this-platform.mjs'
+import { buildLibrary } from './cargo.mjs'
+import { root } from './project.mjs'
 
 const BINDING_HEADER = `// Generated from src/binding by \`npm run build\`.
 type Live = unknown
@@ -15,19 +17,10 @@ type Units = string
 export async function buildAddon({ profile }) {
   const typeDefDir = join(root, 'target', profile, 'type-defs')
   mkdirSync(typeDefDir, { recursive: true })
-  const messages = run('cargo', ['build', '--profile', profile, '--message-format=json-render-diagnostics'], {
-    env: { NAPI_TYPE_DEF_TMP_FOLDER: typeDefDir },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  })
-  const library = messages
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line))
-    .findLast((message) => message.target?.kind.includes('cdylib'))
-    .filenames.find((name) => /\.(so|dylib|dll)$/.test(name))
+  const library = buildLibrary(['build', '--profile', profile], { NAPI_TYPE_DEF_TMP_FOLDER: typeDefDir })
 
   // By rename: overwriting a library that a running process has mapped would crash it.
-  const addon = join(root, 'dist', `turnkeep.${process.platform}-${process.arch}-gnu.node`)
+  const addon = join(root, 'dist', `turnkeep.${thisPlatform()}.node`)
   copyFileSync(library, `${addon}.new`)
   renameSync(`${addon}.new`, addon)
 

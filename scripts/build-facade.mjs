@@ -1,68 +1,52 @@
-// Bundles the TypeScript for Node, and its declarations.
-import { writeFileSync } from 'node:fs'
-import { join, relative, resolve } from 'node:path'
+// Bundles the TypeScript: as CommonJS for Node in dist/, and as ES modules for Workers and browsers in dist/web/.
+import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
 
 import { build } from 'rolldown'
-import { dts } from 'rolldown-plugin-dts'
 
-import { root } from './project.mjs'
+import { WASM_PATH } from './build-wasm.mjs'
+import { input, isExternal } from './entries.mjs'
+import { root, write } from './project.mjs'
 
-const ENTRIES = ['recovery', 'snapshots', 'turn-stream', 'interactions', 'host']
-const input = {
-  index: 'facade/index.ts',
-  ...Object.fromEntries(ENTRIES.map((name) => [name, `facade/${name}/index.ts`])),
-}
-const isPackage = (id) => /^(node:|ws$|@aws-sdk\/)/.test(id)
-const write = (path, text) => writeFileSync(join(root, path), text)
+const loader = (name) => `facade/loader/${name}.ts`
+const common = { cwd: root, transform: { target: 'es2022' }, experimental: { attachDebugInfo: 'none' } }
+const naming = { chunkFileNames: 'shared-[name].js', comments: false }
 
-/** One CommonJS build, and `.mjs` files that only re-export it, so that `require` and `import` share classes. */
+/** The `.mjs` files only re-export, so that `require` and `import` give the same classes. */
 async function buildForNode() {
   const { output } = await build({
-    cwd: root,
-    input,
+    ...common,
+    input: { ...input, loader: loader('node'), wasm: loader('wasm') },
     platform: 'node',
-    external: isPackage,
-    transform: { target: 'node20' },
-    output: { dir: 'dist', format: 'cjs', chunkFileNames: 'shared-[name].js', comments: false, strict: true },
+    external: isExternal,
+    output: { ...naming, dir: 'dist', format: 'cjs', strict: true },
   })
-  for (const { name, exports } of output.filter((chunk) => chunk.isEntry))
+  for (const { name, exports } of output.filter((chunk) => chunk.isEntry && chunk.name in input))
     write(`dist/${name}.mjs`, `import entry from './${name}.js'\n\nexport const { ${exports.join(', ')} } = entry\n`)
 }
 
-async function bundleDeclarations(name, plugins = []) {
-  const { output } = await build({
-    cwd: root,
-    input: { [name]: input[name] },
-    external: isPackage,
-    plugins: [...plugins, dts({ cwd: root, emitDtsOnly: true, oxc: { stripInternal: true } })],
-    write: false,
+async function buildForWeb() {
+  const loaders = ['workerd', 'browser'].map((name) => [
+    `loader-${name}`,
+    loader(existsSync(WASM_PATH) ? name : 'absent'),
+  ])
+  await build({
+    ...common,
+    input: { ...input, ...Object.fromEntries(loaders), host: loader('host-on-web') },
+    platform: 'browser',
+    external: (id) => isExternal(id) || id === '#loader' || id.endsWith('.wasm'),
+    makeAbsoluteExternalsRelative: false,
+    output: { ...naming, dir: 'dist/web', format: 'esm' },
   })
-  const { code, exports } = output.find((chunk) => chunk.fileName.endsWith('.d.ts'))
-  return { code: code.replace(/^\/\/#(end)?region.*\n/gm, ''), exports }
-}
-
-/** Each type is declared once, in index.d.ts: a class with protected members is not assignable to a copy of itself. */
-async function buildDeclarations() {
-  const header = '// Generated from facade/ by `npm run build`.\n'
-  write('index.d.ts', `${header}${(await bundleDeclarations('index')).code}\n`)
-  write('dist/index.d.mts', "export * from '../index.js'\n")
-
-  const restFromIndex = {
-    name: 'rest-from-index',
-    resolveId(id, importer) {
-      if (!importer?.endsWith('.d.ts')) return null
-      const outside = relative(join(root, 'facade/host'), resolve(importer, '..', id)).startsWith('..')
-      return outside ? { id: '../index.js', external: 'absolute' } : null
-    },
-  }
-  for (const name of ENTRIES) {
-    const { code, exports } = await bundleDeclarations(name, name === 'host' ? [restFromIndex] : [])
-    write(`dist/${name}.d.ts`, name === 'host' ? code : `export { ${exports.join(', ')} } from '../index.js'\n`)
-    write(`dist/${name}.d.mts`, `export * from './${name}.js'\n`)
-  }
+  // `node` is for test runners that pick the browser's files and then run them in Node.
+  const conditions = { workerd: './loader-workerd.js', node: './loader-node.js', default: './loader-browser.js' }
+  write('dist/web/loader-node.js', "import loader from '../loader.js'\n\nexport const { core } = loader\n")
+  write('dist/web/package.json', JSON.stringify({ type: 'module', imports: { '#loader': conditions } }, null, 2))
 }
 
 export async function buildFacade() {
+  for (const file of readdirSync(join(root, 'dist'), { recursive: true }))
+    if (file.endsWith('.js')) rmSync(join(root, 'dist', file))
   await buildForNode()
-  await buildDeclarations()
+  await buildForWeb()
 }

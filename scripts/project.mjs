@@ -1,11 +1,12 @@
 // What the scripts share: where things are, and how to run a command. Needs no installed package.
 import { spawnSync } from 'node:child_process'
-import { existsSync, readFileSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
 export const root = fileURLToPath(new URL('..', import.meta.url))
 export const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
+export const write = (path, text) => writeFileSync(join(root, path), text)
 
 /** Runs a command from the project's root, and ends the script if it fails. Gives stdout when that is piped. */
 export function run(command, args, { env, ...options } = {}) {

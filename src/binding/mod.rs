@@ -16,3 +16,5 @@ pub mod background;
 pub mod host;
 #[cfg(feature = "local")]
 pub mod local;
+#[cfg(target_family = "wasm")]
+mod wasm_heap;

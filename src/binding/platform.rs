@@ -12,3 +12,9 @@ pub fn refuse_without_disk(feature: String) -> Option<String> {
         )
     })
 }
+
+/// Compared with the facade's, since the two arrive in different packages.
+#[napi(catch_unwind)]
+pub fn core_version() -> &'static str {
+    env!("CARGO_PKG_VERSION")
+}

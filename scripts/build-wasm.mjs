@@ -1,0 +1,14 @@
+// Compiles the core, without the disk and database code, to WebAssembly.
+import { copyFileSync } from 'node:fs'
+import { join } from 'node:path'
+
+import { buildLibrary } from './cargo.mjs'
+import { root } from './project.mjs'
+
+export const WASM_TARGET = 'wasm32-unknown-unknown'
+export const WASM_PATH = join(root, 'dist/web/turnkeep.wasm')
+
+export function buildWasm() {
+  const features = ['--no-default-features', '--features', 'binding']
+  copyFileSync(buildLibrary(['build', '--profile', 'wasm', '--target', WASM_TARGET, ...features]), WASM_PATH)
+}

@@ -1,0 +1,27 @@
+import { spawnSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+
+import { root, run } from './project.mjs'
+
+/** Runs a cargo build command, and gives the path of the library that it made. */
+export function buildLibrary(args, env) {
+  const messages = run('cargo', [...args, '--locked', '--message-format=json-render-diagnostics'], {
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
+  return messages
+    .split('\n')
+    .filter((line) => line.startsWith('{'))
+    .map((line) => JSON.parse(line))
+    .findLast((message) => message.target?.name === 'turnkeep')
+    .filenames.find((name) => /\.(so|dylib|dll|wasm)$/.test(name))
+}
+
+/** Whether the Rust on PATH has a standard library for `triple`. */
+export function hasTarget(triple) {
+  const { stdout } = spawnSync('rustc', ['--print', 'target-libdir', '--target', triple], {
+    cwd: root,
+    encoding: 'utf8',
+  })
+  return existsSync(stdout?.trim() ?? '')
+}
