@@ -1,11 +1,10 @@
 //! One entry of a manifest, and its JSON form.
 
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde::{Serialize, Serializer};
 
 use super::{BlobKind, Digest, Kind, SnapshotError, limits};
-use crate::js::MAX_SAFE_INTEGER;
+use crate::js::{Json, JsonKind, MAX_SAFE_INTEGER, Text};
 
 /// The mode of a file whose entry gives none.
 pub const DEFAULT_MODE: u32 = 0o644;
@@ -107,64 +106,50 @@ impl Serialize for Entry {
     }
 }
 
-/// An entry as a caller gave it. Fields stay unparsed so that a bad one is blamed on its path.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RawEntry<'a> {
-    #[serde(borrow)]
-    path: &'a RawValue,
-    kind: Option<&'a RawValue>,
-    blob_key: Option<&'a RawValue>,
-    size: Option<&'a RawValue>,
-    mode: Option<&'a RawValue>,
-    link: Option<&'a RawValue>,
+/// An entry as a caller gave it. A number of the wrong type is NaN, and any other field is `None`.
+pub struct RawEntry {
+    pub path: Text,
+    pub kind: Option<Kind>,
+    pub blob: Option<(BlobKind, Digest)>,
+    pub size: f64,
+    /// `None` if absent.
+    pub mode: Option<f64>,
+    /// False if absent.
+    pub link: Option<bool>,
 }
 
-impl<'a> RawEntry<'a> {
+impl RawEntry {
     /// Reads a JSON array of entries.
-    pub fn list(json: &'a str) -> Result<Vec<Self>, SnapshotError> {
-        serde_json::from_str(json).map_err(|_| SnapshotError::MalformedManifest)
+    pub fn list(json: &str) -> Result<Vec<Self>, SnapshotError> {
+        let items = Json::parse(json).and_then(Json::items);
+        items.and_then(|items| items.into_iter().map(Self::from_json).collect()).ok_or(SnapshotError::MalformedManifest)
     }
 
-    pub(super) fn path(&self) -> Result<String, SnapshotError> {
-        let json = self.path.get();
-        let quoted = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        let escaped = quoted.ok_or(SnapshotError::MalformedManifest)?;
-        // Only a lone surrogate keeps a JSON string from being a Rust one.
-        serde_json::from_str(json).map_err(|_| SnapshotError::UnsafePath(escaped.into()))
-    }
-
-    pub(super) fn kind(&self) -> Option<Kind> {
-        match text(self.kind)?.as_str() {
-            "file" => Some(Kind::File),
-            "dir" => Some(Kind::Dir),
-            _ => None,
-        }
+    fn from_json(json: Json) -> Option<Self> {
+        let fields = json.fields()?;
+        let present = |name| fields.get(name).filter(|value| value.kind() != JsonKind::Null);
+        Some(Self {
+            path: fields.text("path")?,
+            kind: fields.text("kind").and_then(|kind| Kind::parse(kind.as_str()?)),
+            blob: fields.text("blobKey").and_then(|key| Digest::from_key(key.as_str()?)),
+            size: fields.number("size").unwrap_or(f64::NAN),
+            mode: present("mode").map(|mode| mode.as_number().unwrap_or(f64::NAN)),
+            link: present("link").map_or(Some(false), Json::as_bool),
+        })
     }
 
     pub(super) fn file(&self) -> Option<FileEntry> {
-        let (BlobKind::File, digest) = Digest::from_key(&text(self.blob_key)?)? else {
-            return None;
-        };
-        let size = integer(self.size?, MAX_SAFE_INTEGER as u64)?;
-        let mode = match self.mode {
-            Some(mode) => integer(mode, PERMISSION_BITS.into())? as u32,
-            None => DEFAULT_MODE,
-        };
-        match self.link.map(RawValue::get) {
-            None | Some("false") => Some(FileEntry::file(digest, size, mode)),
-            Some("true") if size <= limits::LINK_TARGET_BYTES => {
-                Some(FileEntry { digest, size, mode: DEFAULT_MODE, link: true })
-            }
-            Some(_) => None,
+        let (BlobKind::File, digest) = self.blob? else { return None };
+        let size = integer(self.size, MAX_SAFE_INTEGER)?;
+        let mode = integer(self.mode.unwrap_or(DEFAULT_MODE.into()), PERMISSION_BITS.into())?;
+        if self.link? {
+            (size <= limits::LINK_TARGET_BYTES).then_some(FileEntry { digest, size, mode: DEFAULT_MODE, link: true })
+        } else {
+            Some(FileEntry::file(digest, size, mode as u32))
         }
     }
 }
 
-fn text(json: Option<&RawValue>) -> Option<String> {
-    serde_json::from_str(json?.get()).ok()
-}
-
-fn integer(json: &RawValue, max: u64) -> Option<u64> {
-    json.get().parse().ok().filter(|&value| value <= max)
+fn integer(number: f64, max: f64) -> Option<u64> {
+    ((0.0..=max).contains(&number) && number.fract() == 0.0).then_some(number as u64)
 }

@@ -56,7 +56,11 @@ pub enum SnapshotError {
     UnknownEntry(String),
     #[error("File ancestor '{0}'")]
     FileAncestor(String),
-    #[error("Snapshot manifest is over the limit of {} entries", limits::ENTRIES)]
+    #[error(
+        "Snapshot manifest is over the limit of {} entries or {} bytes of paths",
+        limits::ENTRIES,
+        limits::ALL_PATH_BYTES
+    )]
     ManifestTooLarge,
     #[error("Protected current descendant conflicts with '{0}'")]
     ProtectedDescendant(String),
@@ -71,13 +75,24 @@ pub enum SnapshotError {
     InvalidListedPath(String),
     #[error("Snapshot entry disappeared '{0}'")]
     Disappeared(String),
-    #[error("Snapshot workspace is over the limit of {} entries", limits::ENTRIES)]
+    #[error(
+        "Snapshot workspace is over the limit of {} entries or {} bytes of paths",
+        limits::ENTRIES,
+        limits::ALL_PATH_BYTES
+    )]
     WorkspaceTooLarge,
+    #[error("A command for symlinks or file modes failed in the workspace: {0}")]
+    CommandFailed(String),
 
     #[error("Snapshot {0} requires fs.lstat")]
     LstatRequired(&'static str),
     #[error("Unsupported entry '{0}'")]
     Unsupported(String),
+    #[error(
+        "Unsupported entry '{0}': symlinks and file modes need a handle whose process.exec runs a POSIX shell \
+         in the workspace. Use such a handle, or leave the entry out with the policy's exclude"
+    )]
+    NeedsShell(String),
 
     #[error("Missing snapshot blob '{0}'")]
     MissingBlob(String),
@@ -117,11 +132,10 @@ impl SnapshotError {
             | ManifestTooLarge
             | ProtectedDescendant(_)
             | ProtectedInTheWay(_) => ErrorCode::InvalidPath,
-            MissingWorkspace | InvalidName(_) | InvalidListedPath(_) | Disappeared(_) | WorkspaceTooLarge => {
-                ErrorCode::InvalidWorkspace
-            }
+            MissingWorkspace | InvalidName(_) | InvalidListedPath(_) | Disappeared(_) | CommandFailed(_)
+            | WorkspaceTooLarge => ErrorCode::InvalidWorkspace,
             LstatRequired(_) => ErrorCode::LstatRequired,
-            Unsupported(_) => ErrorCode::UnsupportedEntry,
+            Unsupported(_) | NeedsShell(_) => ErrorCode::UnsupportedEntry,
             MissingBlob(_) => ErrorCode::MissingBlob,
             InvalidBlobContent(_) | WrongBlobSize(_) | InvalidLinkTarget(_) => ErrorCode::InvalidBlob,
             ArtifactSupportRequired => ErrorCode::ArtifactSupportRequired,

@@ -2,9 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{
-    Answers, Callbacks, Content, Entry, Exclusions, Kind, NodeKind, Policy, RawEntry, SnapshotError, limits, path,
-};
+use super::{Answers, Callbacks, Content, Entry, Kind, NodeKind, Policy, RawEntry, SnapshotError, limits, path};
 
 /// Entries with safe, distinct paths, none of them below a file or a symlink.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,6 +15,7 @@ impl Manifest {
     /// It sorts them by their paths' bytes, and drops each directory with an entry below it.
     pub fn from_walk(mut entries: Vec<Entry>) -> Self {
         entries.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        entries.dedup_by(|later, earlier| later.path == earlier.path);
         let implied: Vec<bool> = (0..entries.len())
             .map(|index| entries[index].file().is_none() && has_descendant(&entries[index..]))
             .collect();
@@ -27,10 +26,9 @@ impl Manifest {
 
     /// Reads and checks a JSON array of entries, under no policy.
     pub fn from_json(json: &str) -> Result<Self, SnapshotError> {
-        let open = Policy { exclusions: Exclusions::Callback, ..Policy::default() };
         let mut builder = ManifestBuilder::default();
         for entry in RawEntry::list(json)? {
-            builder.push(&entry, &open, &mut Answers::default())?;
+            builder.push(&entry, &Policy::OPEN, &mut Answers::default())?;
         }
         builder.finish()
     }
@@ -79,28 +77,39 @@ fn has_descendant(entries: &[Entry]) -> bool {
 pub struct ManifestBuilder {
     entries: Vec<Entry>,
     index_by_path: HashMap<String, usize>,
+    path_bytes: usize,
     dirs: AllowedDirs,
 }
 
 impl ManifestBuilder {
+    /// Sets room aside, so that no one push has to move a large table.
+    pub fn for_entries(count: usize) -> Result<Self, SnapshotError> {
+        if count > limits::ENTRIES {
+            return Err(SnapshotError::ManifestTooLarge);
+        }
+        let mut builder = Self { entries: Vec::with_capacity(count), ..Self::default() };
+        builder.index_by_path.reserve(count);
+        Ok(builder)
+    }
+
     pub fn push(
         &mut self,
         raw: &RawEntry,
         policy: &Policy,
         callbacks: &mut dyn Callbacks,
     ) -> Result<(), SnapshotError> {
-        if self.entries.len().max(self.dirs.0.len()) >= limits::ENTRIES {
+        self.path_bytes += raw.path.as_bytes().len();
+        if self.entries.len() >= limits::ENTRIES || self.path_bytes > limits::ALL_PATH_BYTES {
             return Err(SnapshotError::ManifestTooLarge);
         }
-        let path = raw.path()?;
+        let path = raw.path.as_str().ok_or_else(|| SnapshotError::UnsafePath(raw.path.to_lossy().into()))?.to_owned();
         path::check(&path)?;
         self.dirs.check(&path, policy, callbacks)?;
-        let kind = raw.kind();
-        check_selected(&path, kind.unwrap_or(Kind::File), policy, callbacks)?;
+        check_selected(&path, raw.kind.unwrap_or(Kind::File), policy, callbacks)?;
         if self.index_by_path.insert(path.clone(), self.entries.len()).is_some() {
             return Err(SnapshotError::DuplicatePath(path));
         }
-        let content = match kind {
+        let content = match raw.kind {
             Some(Kind::Dir) => Content::Dir,
             Some(Kind::File) => match raw.file() {
                 Some(file) => Content::File(file),
@@ -116,7 +125,7 @@ impl ManifestBuilder {
     pub fn finish(self) -> Result<Manifest, SnapshotError> {
         let is_file =
             |dir: &String| self.index_by_path.get(dir).is_some_and(|&index| self.entries[index].file().is_some());
-        let clashes = self.dirs.0.iter().filter(|(dir, _)| is_file(dir));
+        let clashes = self.dirs.order_by_path.iter().filter(|(dir, _)| is_file(dir));
         match clashes.min_by_key(|(_, order)| **order) {
             Some((file, _)) => Err(SnapshotError::FileAncestor(file.clone())),
             None => Ok(Manifest { entries: self.entries }),
@@ -126,16 +135,24 @@ impl ManifestBuilder {
 
 /// The ancestors that a policy has let through, each with the order in which it was met.
 #[derive(Default)]
-struct AllowedDirs(HashMap<String, usize>);
+struct AllowedDirs {
+    order_by_path: HashMap<String, usize>,
+    path_bytes: usize,
+}
 
 impl AllowedDirs {
     fn check(&mut self, path: &str, policy: &Policy, callbacks: &mut dyn Callbacks) -> Result<(), SnapshotError> {
-        let unseen: Vec<&str> = path::ancestors(path).take_while(|dir| !self.0.contains_key(*dir)).collect();
+        let unseen: Vec<&str> =
+            path::ancestors(path).take_while(|dir| !self.order_by_path.contains_key(*dir)).collect();
         for dir in unseen.into_iter().rev() {
             if policy.excludes(dir, Kind::Dir, callbacks) {
                 return Err(SnapshotError::ExcludedAncestor(dir.into()));
             }
-            self.0.insert(dir.into(), self.0.len());
+            self.path_bytes += dir.len();
+            if self.order_by_path.len() >= limits::ENTRIES || self.path_bytes > limits::ALL_PATH_BYTES {
+                return Err(SnapshotError::ManifestTooLarge);
+            }
+            self.order_by_path.insert(dir.into(), self.order_by_path.len());
         }
         Ok(())
     }
@@ -192,7 +209,7 @@ pub(super) mod tests {
     #[test]
     fn a_lone_surrogate_is_an_unsafe_path() {
         let refused = Manifest::from_json(r#"[{"path":"a\ud800","kind":"dir"}]"#);
-        assert_eq!(refused, Err(SnapshotError::UnsafePath(r"a\ud800".into())));
+        assert_eq!(refused, Err(SnapshotError::UnsafePath("a\u{fffd}".into())));
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! everything here.
 
 mod blob;
+mod diff;
 mod entry;
 mod error;
 pub mod limits;
@@ -14,6 +15,7 @@ mod policy;
 mod redact;
 
 pub use blob::{BlobKind, Digest, Hasher};
+pub use diff::{Diff, diff};
 pub use entry::{Content, DEFAULT_MODE, Entry, FileEntry, NodeKind, RawEntry};
 pub use error::{ErrorCode, SnapshotError};
 pub use manifest::{Manifest, ManifestBuilder};

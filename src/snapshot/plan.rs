@@ -67,7 +67,9 @@ pub fn plan_restore(manifest: &Manifest, existing: &[Existing]) -> Result<Restor
     }
 
     let goes = |index: usize| !(wanted[index] || holds_protected[index] || existing[index].protected);
-    for index in (0..existing.len()).filter(|&index| goes(index)) {
+    // A listing may repeat a name, and only one of its entries has been marked.
+    let is_marked = |index: usize| index_of(&existing[index].path) == Some(index);
+    for index in (0..existing.len()).filter(|&index| goes(index) && is_marked(index)) {
         plan.removed.push(index);
         let parent = path::ancestors(&existing[index].path).next().and_then(index_of);
         if !parent.is_some_and(goes) {

@@ -9,6 +9,16 @@ pub enum Kind {
     Dir,
 }
 
+impl Kind {
+    pub fn parse(name: &str) -> Option<Self> {
+        match name {
+            "file" => Some(Self::File),
+            "dir" => Some(Self::Dir),
+            _ => None,
+        }
+    }
+}
+
 /// Where a policy's exclusions come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Exclusions {
@@ -78,6 +88,9 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// Lets every path through, given the default [`Answers`].
+    pub const OPEN: Self = Self { workspace_hash: None, exclusions: Exclusions::Callback, has_include: false };
+
     pub fn has_callbacks(&self) -> bool {
         self.has_include || self.exclusions == Exclusions::Callback
     }

@@ -21,6 +21,7 @@ pub struct RedactionStream {
     /// Matched bytes, left as they are while another match could overlap them.
     pending: VecDeque<Range<u64>>,
     ranges: Option<Vec<Redaction>>,
+    zeroed: Option<Vec<Range<u64>>>,
     /// The bytes that [`Self::push`] has not passed on.
     held: Vec<u8>,
 }
@@ -29,6 +30,16 @@ impl RedactionStream {
     /// A stream that also records what it zeroes. The default one does not.
     pub fn recording() -> Self {
         Self { ranges: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// A stream that lists the spans that it zeroes, for a caller that has its own copy of the file.
+    pub fn listing() -> Self {
+        Self { zeroed: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// What a listing stream has zeroed since the last call.
+    pub fn take_zeroed(&mut self) -> Vec<Range<u64>> {
+        self.zeroed.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// Redacts in place, and returns how many bytes at the front of `window` are final: all of
@@ -92,6 +103,9 @@ impl RedactionStream {
         while let Some(span) = self.pending.front_mut().filter(|span| span.start < until) {
             let end = span.end.min(until);
             window[(span.start - self.base) as usize..(end - self.base) as usize].fill(0);
+            if let Some(zeroed) = &mut self.zeroed {
+                zeroed.push(span.start..end);
+            }
             span.start = end;
             if span.is_empty() {
                 self.pending.pop_front();

@@ -1,0 +1,22 @@
+import { native } from '../native.js'
+
+/** How long a job may keep the JavaScript thread. */
+const TURN_MS = 4
+
+/** Lets the event loop turn during a long job, even one whose every promise is already settled. */
+export class Pacer {
+  #deadline = performance.now() + TURN_MS
+  #resting: Promise<void> | undefined
+
+  /** Whether the job has had its turn, and should await {@link rest}. */
+  get isDue(): boolean {
+    return performance.now() > this.#deadline
+  }
+
+  rest(): Promise<void> {
+    return (this.#resting ??= (native.nextLoopTurn() ?? new Promise((resolve) => setTimeout(resolve))).then(() => {
+      this.#resting = undefined
+      this.#deadline = performance.now() + TURN_MS
+    }))
+  }
+}
