@@ -19,7 +19,7 @@ async function buildForNode() {
     input: { ...input, loader: loader('node'), wasm: loader('wasm') },
     platform: 'node',
     external: isExternal,
-    output: { ...naming, dir: 'dist', format: 'cjs', strict: true },
+    output: { ...naming, dir: 'dist', format: 'cjs', strict: true, dynamicImportInCjs: false },
   })
   for (const { name, exports } of output.filter((chunk) => chunk.isEntry && chunk.name in input))
     write(`dist/${name}.mjs`, `import entry from './${name}.js'\n\nexport const { ${exports.join(', ')} } = entry\n`)
