@@ -1,0 +1,42 @@
+// node scripts/cross-build.mjs [PLATFORM...] [--check]
+// Builds each platform's addon into npm/, or with --check only lints its code. Needs zig and cargo-zigbuild.
+import { copyFileSync } from 'node:fs'
+import { parseArgs } from 'node:util'
+
+import { buildLibrary, hasTarget } from './cargo.mjs'
+import { prebuiltPath, TARGETS } from './platforms.mjs'
+import { root, run } from './project.mjs'
+
+const OLDEST_GLIBC = '2.17'
+
+/** The arguments and environment that select a target, compiling its standard library if none is installed. */
+function select(triple, suffix = '') {
+  const args = ['--target', triple + suffix]
+  return hasTarget(triple) ? { args, env: {} } : { args: [...args, '-Zbuild-std'], env: { RUSTC_BOOTSTRAP: '1' } }
+}
+
+function build(platform, triple) {
+  // Only Windows has Microsoft's libraries. Its own linker is used there.
+  const tool = triple.endsWith('msvc') || process.platform === 'darwin' ? 'build' : 'zigbuild'
+  const { args, env } = select(triple, triple.endsWith('linux-gnu') ? `.${OLDEST_GLIBC}` : '')
+  copyFileSync(buildLibrary([tool, '--release', ...args], env), prebuiltPath(platform))
+}
+
+/** Checking links nothing, so the C libraries' compiler may be one that does nothing. */
+function check(triple) {
+  const { args, env } = select(triple)
+  const noCompiler = `${root}scripts/no-compiler.sh`
+  run('cargo', ['clippy', '--locked', ...args, '--', '-D', 'warnings'], {
+    env: { ...env, TARGET_CC: noCompiler, TARGET_AR: noCompiler },
+  })
+}
+
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { check: { type: 'boolean' } } })
+for (const platform of positionals.length > 0 ? positionals : Object.keys(TARGETS)) {
+  const triple = TARGETS[platform]
+  if (!triple) throw new Error(`Unknown platform ${platform}. Choose from: ${Object.keys(TARGETS).join(', ')}`)
+  const checkOnly = values.check || (triple.endsWith('msvc') && process.platform !== 'win32')
+  console.log(`${checkOnly ? 'Checking' : 'Building'} ${platform}`)
+  if (checkOnly) check(triple)
+  else build(platform, triple)
+}
