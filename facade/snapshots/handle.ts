@@ -1,4 +1,7 @@
+export { captureSandboxArtifacts } from './artifacts.js'
 export { diffSnapshots, type SnapshotDiff } from './diff.js'
 export { SandboxSnapshotError, type SandboxSnapshotErrorCode } from './error.js'
 export { defaultSandboxSnapshotPolicy, resolveSandboxSnapshotPolicy } from './policy.js'
 export type * from './types.js'
+export { captureSandboxFiles } from './sandbox/capture.js'
+export { restoreSandboxFiles } from './sandbox/restore.js'

@@ -45,6 +45,7 @@ function* sendPages(files: Entries, policy: CompiledPolicy | undefined): Generat
       addPage(manifest, entries.slice(start, start + PAGE_ENTRIES), policy)
       yield
     }
+    callCore(() => manifest.checkNesting())
     return manifest
   } catch (error) {
     manifest.free()

@@ -121,15 +121,20 @@ impl ManifestBuilder {
         Ok(())
     }
 
-    /// The entries, in the order given.
-    pub fn finish(self) -> Result<Manifest, SnapshotError> {
+    /// Refuses entries that lie below a file or a symlink, which only the whole list can show.
+    pub fn check_nesting(&self) -> Result<(), SnapshotError> {
         let is_file =
             |dir: &String| self.index_by_path.get(dir).is_some_and(|&index| self.entries[index].file().is_some());
         let clashes = self.dirs.order_by_path.iter().filter(|(dir, _)| is_file(dir));
-        match clashes.min_by_key(|(_, order)| **order) {
-            Some((file, _)) => Err(SnapshotError::FileAncestor(file.clone())),
-            None => Ok(Manifest { entries: self.entries }),
-        }
+        clashes
+            .min_by_key(|(_, order)| **order)
+            .map_or(Ok(()), |(file, _)| Err(SnapshotError::FileAncestor(file.clone())))
+    }
+
+    /// The entries, in the order given.
+    pub fn finish(self) -> Result<Manifest, SnapshotError> {
+        self.check_nesting()?;
+        Ok(Manifest { entries: self.entries })
     }
 }
 

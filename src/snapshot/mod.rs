@@ -3,6 +3,7 @@
 //! Snapshots taken through a sandbox handle and snapshots taken straight from disk share
 //! everything here.
 
+pub mod artifact;
 mod blob;
 mod diff;
 mod entry;
@@ -13,6 +14,8 @@ pub mod path;
 mod plan;
 mod policy;
 mod redact;
+pub mod sandbox;
+mod seal;
 
 pub use blob::{BlobKind, Digest, Hasher};
 pub use diff::{Diff, diff};
@@ -22,3 +25,9 @@ pub use manifest::{Manifest, ManifestBuilder};
 pub use plan::{Existing, RestorePlan, Write, plan_restore};
 pub use policy::{Answers, Callbacks, Exclusions, Kind, Policy, Selection, is_excluded_by_default};
 pub use redact::{Form, Redaction, RedactionStream, Redactor, Secret};
+pub use seal::{Sealed, Sealer};
+
+/// Sorts ascending indexes stably. The comparison is dynamic, so that one copy of the sort serves all.
+fn sort_indexes(indexes: &mut [usize], compare: &dyn Fn(usize, usize) -> std::cmp::Ordering) {
+    indexes.sort_unstable_by(|&left, &right| compare(left, right).then(left.cmp(&right)));
+}

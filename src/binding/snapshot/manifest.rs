@@ -64,6 +64,11 @@ impl SnapshotManifest {
     }
 
     #[napi(catch_unwind)]
+    pub fn check_nesting(&self) -> Result<()> {
+        Ok(self.builder.as_ref().ok_or_else(spent)?.check_nesting()?)
+    }
+
+    #[napi(catch_unwind)]
     pub fn free(&mut self) {
         discard(self.builder.take(), self.count);
     }

@@ -1,8 +1,12 @@
 //! Bindings for [`crate::snapshot`].
 
+pub mod artifact;
 pub mod manifest;
 pub mod policy;
 pub mod redactor;
+pub mod restore;
+pub mod seal;
+pub mod walk;
 pub mod work;
 
 pub use manifest::{SnapshotEntries, SnapshotManifest};

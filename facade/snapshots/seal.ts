@@ -1,0 +1,62 @@
+import type { SealedPiece, SnapshotRedactor } from '../binding.js'
+import { native } from '../native.js'
+import type { Pacer } from './pacer.js'
+
+/** Up to this size, sealing costs less than a trip to another thread and back. */
+const SMALL_BYTES = 128 * 1024
+const PIECE_BYTES = 1024 * 1024
+
+/** Content and its key in a store. */
+export interface SealedBlob {
+  key: string
+  bytes: Uint8Array
+}
+
+/** How one job seals its blobs. With no redactor the content is only hashed, and is not copied. */
+export interface Sealing {
+  pacer: Pacer
+  redactor?: SnapshotRedactor
+  isArtifact?: boolean
+}
+
+function zero(bytes: Uint8Array, { zeroed }: SealedPiece): void {
+  for (let at = 0; zeroed && at < zeroed.length; at += 2) bytes.fill(0, zeroed[at], zeroed[at + 1])
+}
+
+async function sealOnPlatform(bytes: Uint8Array, isArtifact: boolean): Promise<SealedBlob> {
+  const digest = await crypto.subtle.digest('SHA-256', bytes as BufferSource)
+  return { key: native.blobKeyOfDigest(new Uint8Array(digest), isArtifact), bytes }
+}
+
+/** Copies the next piece while the last one is being sealed, so that no step holds the thread for long. */
+async function sealInPieces(source: Uint8Array, { pacer, redactor, isArtifact = false }: Sealing): Promise<SealedBlob> {
+  const size = source.length
+  const bytes = redactor ? new Uint8Array(size) : source
+  const sealer = new native.BlobSealer(size, isArtifact, redactor)
+  let sealing: SealedPiece | Promise<SealedPiece> = {}
+  try {
+    for (let start = 0; start < size; start += PIECE_BYTES) {
+      const end = Math.min(size, start + PIECE_BYTES)
+      if (source.length !== size) throw new TypeError('A buffer was detached or resized while it was being read')
+      if (redactor) bytes.set(source.subarray(start, end), start)
+      zero(bytes, await sealing)
+      sealing = sealer.push(bytes.subarray(start, end), end === size)
+      if (pacer.isDue) await pacer.rest()
+    }
+    const last = await sealing
+    zero(bytes, last)
+    return last.key ? { key: last.key, bytes } : await sealOnPlatform(bytes, isArtifact)
+  } finally {
+    sealer.free()
+  }
+}
+
+/** Gives a redacted copy of `source`, and its key. `source` itself is never changed. */
+export function seal(source: Uint8Array, sealing: Sealing): SealedBlob | Promise<SealedBlob> {
+  if (source.length > SMALL_BYTES) return sealInPieces(source, sealing)
+  const { redactor, isArtifact = false } = sealing
+  const bytes = redactor ? new Uint8Array(source) : source
+  const sealed = native.sealBlob(bytes, isArtifact, redactor)
+  zero(bytes, sealed)
+  return sealed.key ? { key: sealed.key, bytes } : sealOnPlatform(bytes, isArtifact)
+}
