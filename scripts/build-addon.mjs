@@ -24,6 +24,6 @@ export async function buildAddon({ profile }) {
   copyFileSync(library, `${addon}.new`)
   renameSync(`${addon}.new`, addon)
 
-  const { dts } = await generateTypeDef({ typeDefDir, cwd: root, dtsHeader: BINDING_HEADER, constEnum: true })
+  const { dts } = await generateTypeDef({ typeDefDir, cwd: root, dtsHeader: BINDING_HEADER, constEnum: false })
   writeFileSync(join(root, 'facade/binding.d.ts'), dts)
 }
