@@ -36,7 +36,8 @@ function packAddon(platform, binary) {
 function packMain(optionalDependencies) {
   const filter = (path) => !path.endsWith('.node')
   pack({ ...manifest, scripts: undefined, devDependencies: undefined, optionalDependencies }, (stage) => {
-    for (const name of [...manifest.files, 'README.md']) cpSync(join(root, name), join(stage, name), { recursive: true, filter })
+    for (const name of [...manifest.files, 'README.md'])
+      cpSync(join(root, name), join(stage, name), { recursive: true, filter })
   })
 }
 
