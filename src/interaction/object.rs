@@ -1,0 +1,68 @@
+use crate::js::{Text, push_json_string, push_number};
+
+/// Writes a JSON object member by member, in the order that callers of the TypeScript original see.
+#[derive(Default)]
+pub struct Object(String);
+
+impl Object {
+    fn key(&mut self, key: &str) -> &mut String {
+        self.0.push(if self.0.is_empty() { '{' } else { ',' });
+        push_json_string(&mut self.0, key);
+        self.0.push(':');
+        &mut self.0
+    }
+
+    /// A member whose value is JSON text already.
+    pub fn json(mut self, key: &str, value: &str) -> Self {
+        self.key(key).push_str(value);
+        self
+    }
+
+    pub fn optional_json(self, key: &str, value: Option<&str>) -> Self {
+        match value {
+            Some(value) => self.json(key, value),
+            None => self,
+        }
+    }
+
+    pub fn string(mut self, key: &str, value: &str) -> Self {
+        push_json_string(self.key(key), value);
+        self
+    }
+
+    pub fn text(mut self, key: &str, value: &Text) -> Self {
+        value.push_json(self.key(key));
+        self
+    }
+
+    pub fn number(mut self, key: &str, value: f64) -> Self {
+        push_number(self.key(key), value);
+        self
+    }
+
+    pub fn finish(mut self) -> String {
+        self.0.push_str(if self.0.is_empty() { "{}" } else { "}" });
+        self.0
+    }
+}
+
+/// Appends `[a,b,c]`, or `{a,b,c}`, from a writer of one item.
+pub fn push_separated<T, E>(
+    out: &mut String,
+    [open, close]: [char; 2],
+    items: impl IntoIterator<Item = T>,
+    mut push_item: impl FnMut(&mut String, T) -> Result<(), E>,
+) -> Result<(), E> {
+    out.push(open);
+    for (position, item) in items.into_iter().enumerate() {
+        if position > 0 {
+            out.push(',');
+        }
+        push_item(out, item)?;
+    }
+    out.push(close);
+    Ok(())
+}
+
+pub const BRACKETS: [char; 2] = ['[', ']'];
+pub const BRACES: [char; 2] = ['{', '}'];
