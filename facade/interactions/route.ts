@@ -1,0 +1,40 @@
+import { native } from '../native.js'
+import { AnswerDriver } from './answer-driver.js'
+import { exchange } from './exchange.js'
+import type { InteractionAnswerRoute, InteractionAnswerRouteOptions, InteractionRouteLogger } from './route-types.js'
+import type { SidecarInteractionsError } from './sidecar-types.js'
+import { reply } from './steps.js'
+
+/**
+ * The response for an answer that the sidecar did not take: 400 when it does not fit the ask, 410 when the ask is gone,
+ * 501 when the agent takes no answers, and otherwise 503, which is logged.
+ */
+export function mapInteractionRespondFailure(
+  error: SidecarInteractionsError,
+  logger: InteractionRouteLogger = console,
+): Response {
+  return reply(native.interactionRespondFailed(error.code, error.status), logger, error)
+}
+
+/** Creates the handlers that list a session's open asks and answer one. */
+export function createInteractionAnswerRoute(options: InteractionAnswerRouteOptions): InteractionAnswerRoute {
+  const logger = options.logger ?? console
+
+  async function list(request: Request): Promise<Response> {
+    const resolution = await options.resolveConnection({ request, intent: 'list' })
+    if (!resolution.ok) {
+      if ('response' in resolution) return resolution.response
+      return reply(native.interactionListUnavailable(resolution.unavailable), logger)
+    }
+    const listed = await exchange<never>('list', resolution.connection)
+    if (!('body' in listed)) {
+      const { code, message, status } = (listed as { error: SidecarInteractionsError }).error
+      return reply(native.interactionListFailed(code, message, status), logger)
+    }
+    const body = native.interactionListBody(listed.body)
+    if (typeof body !== 'string') return reply(body[0], logger)
+    return new Response(body, { headers: { 'content-type': 'application/json' } })
+  }
+
+  return { list, answer: (request) => new AnswerDriver(options, logger).run(request) }
+}
