@@ -13,6 +13,7 @@ export async function readBoundedBytes(message: Request | Response, limit: numbe
   const chunks: Uint8Array[] = []
   let size = 0
   for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    if (!ArrayBuffer.isView(next.value)) throw new TypeError('The body is a stream of something other than bytes')
     size += next.value.byteLength
     if (size > limit) {
       // Not awaited: cancelling one branch of a cloned body waits for the other.

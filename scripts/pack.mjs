@@ -30,7 +30,7 @@ function pack(packageJson, copyFiles) {
 
 function packAddon(platform, binary) {
   const packageJson = JSON.parse(readFileSync(join(root, 'npm', platform, 'package.json'), 'utf8'))
-  pack({ ...packageJson, version: manifest.version }, (stage) => cpSync(binary, join(stage, basename(binary))))
+  pack(packageJson, (stage) => cpSync(binary, join(stage, basename(binary))))
 }
 
 function packMain(optionalDependencies) {
