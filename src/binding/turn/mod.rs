@@ -1,1 +1,5 @@
-//! Bindings for [`crate::turn`].
+//! Turn streams.
+
+pub mod endpoint;
+pub mod rules;
+pub mod tables;

@@ -1,0 +1,37 @@
+import type { TurnExtras, TurnFrame, TurnReply } from '../binding.js'
+import type { BufferedTurnEvent } from './types.js'
+
+/** Where a channel's requests meet its state. Each call is one atomic step, and calls take effect in order. */
+export interface Channel {
+  /** `onReplay` gets a `sync`'s frames in their place among the live ones: after those they cover, before the rest. */
+  run(path: string, body: string, extras?: TurnExtras, onReplay?: (frames: TurnFrame[]) => void): Promise<TurnReply>
+  /** Calls `visit` with each stored event from the key `start` on. */
+  scanEvents(start: string, visit: (key: string, event: string) => void): Promise<void>
+}
+
+export type FrameListener = (frame: TurnFrame) => void
+
+/** Storage that runs requests itself, as a host's does, offers its {@link Channel} under this key. */
+export const OPEN_CHANNEL: unique symbol = Symbol('turnkeep.openChannel')
+
+export interface ChannelSource {
+  [OPEN_CHANNEL]?: (onFrame: FrameListener) => Channel
+}
+
+/** A reply before it becomes a `Response`. With neither `json` nor `events`, it is a plain OK. */
+export interface Answer {
+  status: number
+  json?: string
+  events?: BufferedTurnEvent[]
+}
+
+/** A `fetch` in this process offers a way round `Request` and `Response`, which are costly on Node, under this key. */
+export const DIRECT: unique symbol = Symbol('turnkeep.direct')
+
+/** Gives `undefined` when the request has to go through `fetch` after all. */
+export type DirectCall = (path: string, body: string) => Promise<Answer> | undefined
+
+/** `JSON.stringify` for a lock, whose expiry may be infinite. */
+export function stringifyLock(lock: unknown): string {
+  return JSON.stringify(lock, (_, value) => (value === Infinity ? Number.MAX_VALUE : value))
+}

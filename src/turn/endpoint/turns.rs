@@ -1,0 +1,160 @@
+//! The endpoints of a stored turn: its events, its status, and its scope's index of running turns.
+
+use super::request::{bad_request, check_event_size, id};
+use super::{Context, Reply, State, Write};
+use crate::js::{Fields, Json, Text};
+use crate::turn::RUNNING_TURN_LEASE_MS;
+use crate::turn::keys::{Slot, event_key};
+use crate::turn::object::{Object, object, text_json};
+
+/// Past this many turns a scope forgets its oldest finished ones. It never forgets one that is running.
+const MAX_SCOPE_TURNS: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Running,
+    Complete,
+    Error,
+}
+
+impl Status {
+    fn json(self) -> &'static str {
+        match self {
+            Self::Running => r#""running""#,
+            Self::Complete => r#""complete""#,
+            Self::Error => r#""error""#,
+        }
+    }
+
+    fn read(fields: &Fields<'_>) -> Option<Self> {
+        match fields.text("status")?.as_bytes() {
+            b"running" => Some(Self::Running),
+            b"complete" => Some(Self::Complete),
+            b"error" => Some(Self::Error),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum TurnRequest {
+    Append(Vec<Write>),
+    SetStatus(Status),
+    GetStatus,
+    SetScopeStatus { turn_id: Text, status: Status },
+    ListRunning,
+}
+
+impl TurnRequest {
+    pub(super) fn append(body: &Fields<'_>) -> Result<Self, Reply> {
+        let rows = body.get("events").and_then(Json::items).ok_or_else(|| bad_request("Missing events"))?;
+        let mut writes = Vec::with_capacity(rows.len());
+        for row in rows {
+            let row = row.fields().unwrap_or_default();
+            let seq = row.number("seq").filter(|seq| *seq >= 1.0 && seq.fract() == 0.0);
+            let (seq, text) = seq.zip(row.text("event")).ok_or_else(|| bad_request("Invalid turn-event row"))?;
+            check_event_size(text.as_bytes().len())?;
+            writes.push(Write::Event { key: event_key(seq), text });
+        }
+        Ok(Self::Append(writes))
+    }
+
+    pub(super) fn read(body: &Fields<'_>) -> Reply {
+        let after_seq = body.number("fromSeq").filter(|seq| seq.is_finite()).map_or(0.0, f64::trunc);
+        Reply::Events { start: event_key(after_seq + 1.0), after_seq }
+    }
+
+    pub(super) fn set_status(body: &Fields<'_>) -> Result<Self, Reply> {
+        Status::read(body).map(Self::SetStatus).ok_or_else(|| bad_request("Invalid status"))
+    }
+
+    pub(super) fn set_scope_status(body: &Fields<'_>) -> Result<Self, Reply> {
+        let (turn_id, status) =
+            id(body, "turnId").zip(Status::read(body)).ok_or_else(|| bad_request("Invalid scope-status request"))?;
+        Ok(Self::SetScopeStatus { turn_id, status })
+    }
+
+    pub(super) fn reads(&self) -> &'static [Slot] {
+        match self {
+            Self::Append(_) | Self::SetStatus(_) => &[],
+            Self::GetStatus => &[Slot::TurnStatus],
+            Self::SetScopeStatus { .. } | Self::ListRunning => &[Slot::TurnScope],
+        }
+    }
+
+    pub(super) fn apply(self, state: &State, context: &Context, writes: &mut Vec<Write>) -> Reply {
+        let done = || Reply::ok(object().flag("ok", true));
+        match self {
+            Self::Append(events) => {
+                *writes = events;
+                Reply::ok(object().number("appended", writes.len() as f64))
+            }
+            Self::SetStatus(status) => {
+                let finished = status != Status::Running;
+                writes.push(Write::Put { slot: Slot::TurnStatus, json: status.json().into(), finished });
+                done()
+            }
+            Self::GetStatus => Reply::ok(object().raw("status", state.get(Slot::TurnStatus).unwrap_or("null"))),
+            Self::SetScopeStatus { turn_id, status } => {
+                let index = with_status(&state.fields(Slot::TurnScope), turn_id, status, context.now);
+                writes.push(Write::put(Slot::TurnScope, index));
+                done()
+            }
+            Self::ListRunning => Reply::ok(object().raw("running", running(&state.fields(Slot::TurnScope), context))),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    turn_id: &'a Text,
+    is_running: bool,
+    updated_at: f64,
+}
+
+fn listed<'a>(index: &'a Fields<'_>) -> Vec<Listed<'a>> {
+    let read = |(turn_id, entry): &'a (Text, Json<'_>)| {
+        let entry = entry.fields().unwrap_or_default();
+        let is_running = Status::read(&entry) == Some(Status::Running);
+        Listed { turn_id, is_running, updated_at: entry.number("updatedAt").unwrap_or_default() }
+    };
+    index.0.iter().map(read).collect()
+}
+
+/// Turns of the same instant keep their order, in either direction.
+fn sort_by_time(turns: &mut [Listed<'_>], newest_first: bool) {
+    turns.sort_by(|a, b| {
+        let order = a.updated_at.total_cmp(&b.updated_at);
+        if newest_first { order.reverse() } else { order }
+    });
+}
+
+fn with_status(index: &Fields<'_>, turn_id: Text, status: Status, now: f64) -> String {
+    let entry = object().raw("status", status.json()).number("updatedAt", now).finish();
+    let mut updated = Object::copy_of(index).raw(turn_id.clone(), entry);
+    let position = index.0.iter().position(|(id, _)| *id == turn_id);
+    let excess = (index.0.len() + usize::from(position.is_none())).saturating_sub(MAX_SCOPE_TURNS);
+    if excess > 0 {
+        let mut turns = listed(index);
+        let this = Listed { turn_id: &turn_id, is_running: status == Status::Running, updated_at: now };
+        match position {
+            Some(position) => turns[position] = this,
+            None => turns.push(this),
+        }
+        turns.retain(|turn| !turn.is_running);
+        sort_by_time(&mut turns, false);
+        for turn in turns.iter().take(excess) {
+            updated = updated.without(turn.turn_id);
+        }
+    }
+    updated.finish()
+}
+
+fn running(index: &Fields<'_>, context: &Context) -> String {
+    let cutoff = context.now - context.options.running_turn_lease_ms.unwrap_or(RUNNING_TURN_LEASE_MS).max(1.0);
+    let mut turns = listed(index);
+    turns.retain(|turn| turn.is_running && turn.updated_at >= cutoff);
+    sort_by_time(&mut turns, true);
+    let ids: Vec<String> = turns.iter().map(|turn| text_json(turn.turn_id)).collect();
+    format!("[{}]", ids.join(","))
+}
