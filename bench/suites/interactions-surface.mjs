@@ -65,7 +65,14 @@ function synchronousCases() {
     [BUILDER, 'questionInteractionContentSignature', '2 fields', card],
     [BUILDER, 'questionInteractionContentSignature', '200 fields', wideCard],
     [BUILDER, 'dedupeQuestionInteractionsByContent', '3 asks', [card, cards[0], card]],
-    [BUILDER, 'dedupeQuestionInteractionsByContent', '1,000 asks', cards],
+    [BUILDER, 'dedupeQuestionInteractionsByContent', '1,000 different asks', cards],
+    [
+      BUILDER,
+      'dedupeQuestionInteractionsByContent',
+      '1,000 copies of one ask',
+      cards.map(({ id }) => ({ ...card, id })),
+    ],
+    [BUILDER, 'dedupeQuestionInteractionsByContent', '1,000 plans', cards.map((one) => ({ ...one, kind: 'plan' }))],
   ]
 }
 

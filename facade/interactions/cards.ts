@@ -28,12 +28,27 @@ export interface ComposerAnswerDelivery {
 }
 
 const isRenderable = remembered((kind: string) => native.interactionKindIsRenderable(kind))
-const isQuestion = remembered((kind: string) => native.interactionKindIsQuestion(kind))
 const isTerminal = remembered((status: string) => native.interactionStatusIsTerminal(status))
 const statusAfterCancel = remembered((reason?: string) => native.interactionStatusAfterCancel(reason))
 const takesText = remembered((type: string) => native.interactionFieldAcceptsFreeText(type, false))
 const takesCustomText = remembered((type: string) => native.interactionFieldAcceptsFreeText(type, true))
 const isAnsweredByList = remembered((type: string) => native.interactionFieldIsAnsweredByList(type))
+
+let questionKind: string | undefined
+
+function isQuestion(kind: string): boolean {
+  return kind === (questionKind ??= native.interactionQuestionKind())
+}
+
+/** What the caller's own objects throw while they are written out passes untouched. */
+function askCore(call: (json: string, collator: typeof collate) => string, content: object): string {
+  const json = JSON.stringify(content)
+  try {
+    return call(json, collate)
+  } catch (error) {
+    throw revive(error)
+  }
+}
 
 /** Whether a chat usually has a card for this kind: `question` and `plan`. */
 export function isRenderableInteractionKind(kind: string): boolean {
@@ -66,26 +81,34 @@ export function interactionFromWireRequest(request: InteractionRequestWire): Cha
 export function questionInteractionContentSignature(interaction: ChatInteraction): string | null {
   if (!isQuestion(interaction.kind)) return null
   const { title, body, fields } = interaction
-  const question = JSON.stringify({ title, body, fields })
-  try {
-    return native.interactionSignature(question, collate)
-  } catch (error) {
-    throw revive(error)
-  }
+  return askCore(native.interactionSignature, { title, body, fields })
 }
 
 /** Leaves out each question that repeats an earlier one. Other kinds all stay. */
 export function dedupeQuestionInteractionsByContent(interactions: ChatInteraction[]): ChatInteraction[] {
-  const seen = new Set<string>()
-  return interactions.filter((interaction) => {
-    const signature = questionInteractionContentSignature(interaction)
-    return signature === null || seen.size < seen.add(signature).size
-  })
+  const questions: number[] = []
+  interactions.forEach((card, position) => isQuestion(card.kind) && questions.push(position))
+  if (questions.length < 2) return interactions.slice()
+  const titles = questions.map((position) => interactions[position].title)
+
+  const seen = new Set<string | null>()
+  const repeats = new Set<number>()
+  for (const rank of JSON.parse(askCore(native.interactionRepeatedTitles, titles)) as number[]) {
+    const signature = questionInteractionContentSignature(interactions[questions[rank]])
+    if (seen.has(signature)) repeats.add(questions[rank])
+    else seen.add(signature)
+  }
+  return interactions.filter((_, position) => !repeats.has(position))
 }
 
 /** Whether any text answers this field: a `text` field, or a `select` with `allowCustom`. */
 export function fieldAcceptsFreeText(field: ChatInteractionField): boolean {
   return (field as ChatSelectField).allowCustom === true ? takesCustomText(field.type) : takesText(field.type)
+}
+
+function composerField(fields: ChatInteractionField[]): ChatInteractionField | undefined {
+  for (const field of fields) if (fieldAcceptsFreeText(field)) return field
+  return fields[0]
 }
 
 /**
@@ -95,7 +118,7 @@ export function fieldAcceptsFreeText(field: ChatInteractionField): boolean {
 export function composerAnswerDeliveries(pending: ChatInteraction[]): ComposerAnswerDelivery[] {
   const deliveries: ComposerAnswerDelivery[] = []
   for (const card of pending) {
-    const field = isQuestion(card.kind) && (card.fields.find(fieldAcceptsFreeText) ?? card.fields[0])
+    const field = isQuestion(card.kind) && composerField(card.fields)
     if (field) deliveries.push({ interactionId: card.id, field })
   }
   return deliveries

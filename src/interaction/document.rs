@@ -80,7 +80,7 @@ impl<'a> Document<'a> {
 /// The length of the string that opens `bytes`, quotes included, and whether it has an escape.
 fn measure_string(bytes: &[u8]) -> (usize, bool) {
     let (mut length, mut has_escapes) = (1, false);
-    while let Some(distance) = memchr::memchr2(b'"', b'\\', &bytes[length..]) {
+    while let Some(distance) = find_quote_or_backslash(&bytes[length..]) {
         length += distance + 1;
         if bytes[length - 1] == b'"' {
             break;
@@ -88,6 +88,13 @@ fn measure_string(bytes: &[u8]) -> (usize, bool) {
         (length, has_escapes) = (length + 1, true);
     }
     (length, has_escapes)
+}
+
+/// Most strings end within a few bytes, sooner than a vector search gets going.
+fn find_quote_or_backslash(bytes: &[u8]) -> Option<usize> {
+    let (near, far) = bytes.split_at(bytes.len().min(16));
+    let found_near = near.iter().position(|byte| matches!(byte, b'"' | b'\\'));
+    found_near.or_else(|| Some(near.len() + memchr::memchr2(b'"', b'\\', far)?))
 }
 
 /// The length of the number, `true`, `false` or `null` that opens `bytes`.
@@ -112,15 +119,18 @@ pub struct Member<'a> {
 }
 
 impl<'a> Node<'a> {
+    #[inline]
     fn span(self) -> &'a Span {
         &self.document.spans[self.position as usize]
     }
 
     /// The value as it was written.
+    #[inline]
     pub fn source(self) -> &'a str {
         &self.document.text[self.span().start as usize..self.span().end as usize]
     }
 
+    #[inline]
     pub fn kind(self) -> JsonKind {
         match self.document.text.as_bytes()[self.span().start as usize] {
             b'"' => JsonKind::String,
@@ -167,7 +177,9 @@ impl<'a> Node<'a> {
 
     /// Whether this is a string with that content.
     pub fn is(self, expected: impl AsRef<[u8]>) -> bool {
-        self.string().is_some_and(|string| *string == *expected.as_ref())
+        let (Span { start, end, has_escapes, .. }, expected) = (self.span(), expected.as_ref());
+        let may_fit = *has_escapes || (end - start) as usize == expected.len() + 2;
+        may_fit && self.string().is_some_and(|string| *string == *expected)
     }
 
     /// A string's `length`.

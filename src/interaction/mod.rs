@@ -4,11 +4,11 @@ pub mod answer;
 pub mod contract;
 pub mod document;
 pub mod limits;
+pub mod object;
 pub mod request;
 pub mod route;
 pub mod session;
 pub mod sidecar;
 pub mod signature;
 
-mod object;
 mod scrub;

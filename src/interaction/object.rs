@@ -1,3 +1,5 @@
+//! Writes the JSON that crosses to the facade.
+
 use crate::js::{Text, push_json_string, push_number};
 
 /// Writes a JSON object member by member, in the order that callers of the TypeScript original see.
@@ -62,6 +64,15 @@ pub fn push_separated<T, E>(
     }
     out.push(close);
     Ok(())
+}
+
+/// An array of items that are JSON text already.
+pub fn array_json(items: Vec<String>) -> String {
+    ["[", &items.join(","), "]"].concat()
+}
+
+pub fn positions_json(positions: &[usize]) -> String {
+    array_json(positions.iter().map(usize::to_string).collect())
 }
 
 pub const BRACKETS: [char; 2] = ['[', ']'];

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use thiserror::Error;
 
 use super::contract::QUESTION;
-use super::document::{Document, Member, Node, Unreadable, Wtf8, property_order};
+use super::document::{Document, Member, Node, Unreadable, Wtf8, property_order, sorted_positions};
 use super::object::{BRACES, BRACKETS, push_separated};
 use crate::js::{JsonKind, Text, is_whitespace};
 
@@ -129,6 +129,9 @@ impl<'a> Question<'a> {
 fn prose(value: Option<Node<'_>>) -> Option<Text> {
     let Some(value) = value.filter(|value| !value.is_null()) else { return Some(Text::default()) };
     let written = value.string()?;
+    if is_plain_ascii(&written) {
+        return Text::from_bytes(written.into_owned());
+    }
     let mut collapsed = Vec::with_capacity(written.len());
     let mut after_space = false;
     let mut push = |word: &[u8], follows_space: bool| {
@@ -150,6 +153,14 @@ fn prose(value: Option<Node<'_>>) -> Option<Text> {
     Text::from_bytes(collapsed)
 }
 
+/// Whether this is printable ASCII with single spaces between its words, as most titles are.
+fn is_plain_ascii(text: &[u8]) -> bool {
+    let is_printable = text.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    let has_double_space =
+        text.iter().zip(text.iter().skip(1)).fold(false, |found, pair| found | (pair == (&b' ', &b' ')));
+    is_printable && !has_double_space && text.trim_ascii().len() == text.len()
+}
+
 #[derive(Debug, Error, PartialEq, Eq)]
 pub enum SignatureError {
     #[error("the interaction {0}")]
@@ -168,11 +179,21 @@ pub fn sign(question: &str, order: &mut KeyOrder<'_>) -> Result<String, Signatur
     Ok(Question { title: prose("title")?, body: prose("body")?, fields: root.get("fields") }.sign(order)?.text)
 }
 
+/// The positions, in a JSON array of titles, of those that occur more than once, earlier before later for each title.
+/// Only their questions can be duplicates, so the others need no signature.
+pub fn repeated_titles(titles: &str) -> Result<Vec<usize>, SignatureError> {
+    let document = Document::parse(titles)?;
+    let titles: Option<Vec<_>> = document.root().items().map(|title| prose(Some(title))).collect();
+    let titles = titles.ok_or(SignatureError::NotText)?;
+    let sorted = sorted_positions(titles.len(), &|a, b| titles[a].cmp(&titles[b]).then(a.cmp(&b)));
+    Ok(sorted.chunk_by(|&a, &b| titles[a] == titles[b]).filter(|same| same.len() > 1).flatten().copied().collect())
+}
+
 /// Runs `job` with keys in code point order, for where there is no JavaScript runtime to ask: tests and fuzzing.
 pub fn with_code_point_order<T>(job: impl FnOnce(&mut KeyOrder<'_>) -> T) -> T {
     let mut collate = |keys: &str| {
         let keys: Vec<Text> = serde_json::from_str(keys).map_err(|_| CollatorFailed)?;
-        let positions = super::document::sorted_positions(keys.len(), &|a, b| keys[a].cmp(&keys[b]));
+        let positions = sorted_positions(keys.len(), &|a, b| keys[a].cmp(&keys[b]));
         Ok(positions.into_iter().map(|position| position as u32).collect())
     };
     job(&mut KeyOrder { known: &mut KnownOrders::default(), collate: &mut collate })
@@ -189,6 +210,11 @@ mod tests {
         let expected = "{\"body\":\"\",\"fields\":[{\"9\":0,\"10\":null,\"a\":\"a\",\"z\":2}],\"kind\":\"question\",\
                         \"title\":\"a \\ud83d \u{85}b\"}";
         assert_eq!(with_code_point_order(|order| sign(question, order)).unwrap(), expected);
+    }
+
+    #[test]
+    fn titles_repeat_whatever_their_spacing() {
+        assert_eq!(repeated_titles(r#"["a b","c",null," a  b","","a\u00a0b"]"#), Ok(vec![2, 4, 0, 3, 5]));
     }
 
     #[test]

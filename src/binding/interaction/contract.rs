@@ -11,8 +11,8 @@ pub fn interaction_kind_is_renderable(kind: Live<'_>) -> bool {
 }
 
 #[napi(catch_unwind)]
-pub fn interaction_kind_is_question(kind: Live<'_>) -> bool {
-    text_or_empty(kind) == contract::QUESTION
+pub fn interaction_question_kind() -> &'static str {
+    contract::QUESTION
 }
 
 #[napi(catch_unwind)]

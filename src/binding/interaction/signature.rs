@@ -4,6 +4,7 @@ use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 
 use crate::binding::failure::{Failure, Result};
+use crate::interaction::object::positions_json;
 use crate::interaction::signature::{self, CollatorFailed, KeyOrder, KnownOrders, SignatureError};
 
 /// The facade's side of [`signature::Collate`].
@@ -28,8 +29,18 @@ pub fn interaction_signature(
     question: String,
     #[napi(ts_arg_type = "(keys: string) => number[]")] collator: Collator<'_>,
 ) -> Result<String> {
-    with_key_order(&collator, |order| signature::sign(&question, order)).map_err(|error| match error {
+    with_key_order(&collator, |order| signature::sign(&question, order)).map_err(failure)
+}
+
+/// Takes and gives a JSON array.
+#[napi(catch_unwind)]
+pub fn interaction_repeated_titles(titles: String) -> Result<String> {
+    signature::repeated_titles(&titles).map(|positions| positions_json(&positions)).map_err(failure)
+}
+
+fn failure(error: SignatureError) -> Failure {
+    match error {
         SignatureError::Unreadable(_) => Failure::out_of_range(error),
         SignatureError::NotText | SignatureError::Collator(_) => Failure::wrong_type(error),
-    })
+    }
 }

@@ -1,7 +1,7 @@
 //! What the route asks its driver to do next, and how that is written for the facade.
 
 use super::reply::Reply;
-use crate::interaction::object::Object;
+use crate::interaction::object::{Object, array_json, positions_json};
 use crate::interaction::sidecar::SidecarError;
 use crate::js::Text;
 
@@ -93,7 +93,7 @@ impl Step {
             Action::Reconcile => named("reconcile"),
             Action::Fail(error) => named("fail").json("error", &error.to_json()),
             Action::Acknowledge(ids) => {
-                named("acknowledge").json("duplicateIds", &array(ids.iter().flatten().cloned().collect()))
+                named("acknowledge").json("duplicateIds", &array_json(ids.iter().flatten().cloned().collect()))
             }
             Action::Finalize => named("finalize"),
             Action::Reply(reply) => {
@@ -108,7 +108,7 @@ impl Step {
 impl Positions {
     fn add_to(&self, step: Object) -> Object {
         step.optional_json("answered", self.answered.map(|position| position.to_string()).as_deref())
-            .json("duplicates", &array(self.duplicates.iter().map(usize::to_string).collect()))
+            .json("duplicates", &positions_json(&self.duplicates))
     }
 }
 
@@ -124,8 +124,4 @@ impl Log {
         }
         .finish()
     }
-}
-
-fn array(items: Vec<String>) -> String {
-    ["[", &items.join(","), "]"].concat()
 }
