@@ -4,7 +4,9 @@ import type { Pacer } from './pacer.js'
 
 /** Up to this size, sealing costs less than a trip to another thread and back. */
 const SMALL_BYTES = 128 * 1024
-const PIECE_BYTES = 1024 * 1024
+const PIECE_BYTES = 512 * 1024
+/** Enough that the sealing thread never waits for this one. */
+const PIECES_AHEAD = 6
 
 /** Content and its key in a store. */
 export interface SealedBlob {
@@ -28,26 +30,26 @@ async function sealOnPlatform(bytes: Uint8Array, isArtifact: boolean): Promise<S
   return { key: native.blobKeyOfDigest(new Uint8Array(digest), isArtifact), bytes }
 }
 
-/** Copies the next piece while the last one is being sealed, so that no step holds the thread for long. */
+/** Copies a piece at a time, so that no step holds the thread for long, while earlier pieces are being sealed. */
 async function sealInPieces(source: Uint8Array, { pacer, redactor, isArtifact = false }: Sealing): Promise<SealedBlob> {
   const size = source.length
   const bytes = redactor ? new Uint8Array(size) : source
   const sealer = new native.BlobSealer(size, isArtifact, redactor)
-  let sealing: SealedPiece | Promise<SealedPiece> = {}
+  const waiting: Array<SealedPiece | Promise<SealedPiece>> = []
+  let last: SealedPiece = {}
   try {
     for (let start = 0; start < size; start += PIECE_BYTES) {
+      if (pacer.isDue) await pacer.rest()
       const end = Math.min(size, start + PIECE_BYTES)
       if (source.length !== size) throw new TypeError('A buffer was detached or resized while it was being read')
       if (redactor) bytes.set(source.subarray(start, end), start)
-      zero(bytes, await sealing)
-      sealing = sealer.push(bytes.subarray(start, end), end === size)
-      if (pacer.isDue) await pacer.rest()
+      waiting.push(sealer.push(bytes.subarray(start, end), end === size))
+      while (waiting.length > (end === size ? 0 : PIECES_AHEAD)) zero(bytes, (last = await waiting.shift()!))
     }
-    const last = await sealing
-    zero(bytes, last)
     return last.key ? { key: last.key, bytes } : await sealOnPlatform(bytes, isArtifact)
   } finally {
     sealer.free()
+    await Promise.allSettled(waiting)
   }
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use super::{Digest, Hasher, RedactionStream, Redactor};
 
+/// So much is copied, searched and digested at a time, while it is in the cache.
+const CACHED_BYTES: usize = 128 * 1024;
+
 /// Works on a copy, a piece at a time, and tells the owner of the content which spans to zero.
 pub struct Sealer {
     redactor: Option<Arc<Redactor>>,
     stream: RedactionStream,
     hasher: Option<Hasher>,
-    window: Vec<u8>,
 }
 
 /// What one piece brought.
@@ -25,26 +27,19 @@ impl Sealer {
     /// With no `hasher`, the digest is left to the caller.
     pub fn new(redactor: Option<Arc<Redactor>>, hasher: Option<Hasher>) -> Self {
         let redactor = redactor.filter(|redactor| !redactor.secrets().is_empty());
-        Self { redactor, stream: RedactionStream::listing(), hasher, window: Vec::new() }
+        Self { redactor, stream: RedactionStream::listing(), hasher }
     }
 
-    /// Copies the next piece in.
-    pub fn feed(&mut self, piece: &[u8]) {
-        self.window.extend_from_slice(piece);
-    }
-
-    /// Works through what has been fed.
-    pub fn advance(&mut self, is_last: bool) -> Sealed {
-        let ready = match &self.redactor {
-            Some(redactor) => self.stream.advance(redactor, &mut self.window, is_last),
-            None => self.window.len(),
-        };
-        if let Some(hasher) = &mut self.hasher {
-            hasher.update(&self.window[..ready]);
+    pub fn push(&mut self, piece: &[u8], is_last: bool) -> Sealed {
+        let mut digest = |bytes: &[u8]| self.hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
+        match &self.redactor {
+            Some(redactor) => {
+                piece.chunks(CACHED_BYTES).for_each(|part| self.stream.push(redactor, part, false, &mut digest))
+            }
+            None => digest(piece),
         }
-        self.window.drain(..ready);
-        if is_last {
-            self.window = Vec::new();
+        if let Some(redactor) = self.redactor.as_ref().filter(|_| is_last) {
+            self.stream.push(redactor, &[], true, &mut digest);
         }
         Sealed { zeroed: self.stream.take_zeroed(), digest: self.hasher.take_if(|_| is_last).map(Hasher::finish) }
     }
@@ -62,8 +57,7 @@ mod tests {
         let mut content = b"a hunter2 b hunter2".to_vec();
         let mut digest = None;
         for (index, piece) in content.clone().chunks(4).enumerate() {
-            sealer.feed(piece);
-            let sealed = sealer.advance(index == 4);
+            let sealed = sealer.push(piece, index == 4);
             sealed.zeroed.iter().for_each(|span| content[span.start as usize..span.end as usize].fill(0));
             digest = sealed.digest;
         }

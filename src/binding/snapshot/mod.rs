@@ -6,6 +6,8 @@ pub mod policy;
 pub mod redactor;
 pub mod restore;
 pub mod seal;
+#[cfg(not(target_family = "wasm"))]
+mod seal_line;
 pub mod walk;
 pub mod work;
 

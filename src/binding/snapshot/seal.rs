@@ -1,15 +1,18 @@
 //! Redaction and hashing of bytes that stay in JavaScript's hands.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
 use napi::Env;
 use napi::bindgen_prelude::{Either, PromiseRaw};
 use napi_derive::napi;
 
 use super::SnapshotRedactor;
-use super::work::offload;
+#[cfg(not(target_family = "wasm"))]
+use super::seal_line::Line;
+use super::work::spent;
 use crate::binding::failure::{Failure, Result};
 use crate::snapshot::{BlobKind, Digest, Hasher, Sealed, Sealer};
+
+#[cfg(target_family = "wasm")]
+type Line = Box<Sealer>;
 
 /// WebAssembly has no SHA instructions. Past this size the platform's digest is worth its promise.
 const PLATFORM_DIGEST_BYTES: f64 = 4096.0;
@@ -23,7 +26,7 @@ pub struct SealedPiece {
 }
 
 impl SealedPiece {
-    fn new(Sealed { zeroed, digest }: Sealed, kind: BlobKind) -> Self {
+    pub(super) fn new(Sealed { zeroed, digest }: Sealed, kind: BlobKind) -> Self {
         let ends = zeroed.iter().flat_map(|span| [span.start as f64, span.end as f64]);
         Self { zeroed: (!zeroed.is_empty()).then(|| ends.collect()), key: digest.map(|digest| digest.key(kind)) }
     }
@@ -41,9 +44,7 @@ fn sealer(size: f64, redactor: Option<&SnapshotRedactor>) -> Result<Sealer> {
 /// Seals a small blob on this thread.
 #[napi(catch_unwind)]
 pub fn seal_blob(bytes: &[u8], is_artifact: bool, redactor: Option<&SnapshotRedactor>) -> Result<SealedPiece> {
-    let mut sealer = sealer(bytes.len() as f64, redactor)?;
-    sealer.feed(bytes);
-    Ok(SealedPiece::new(sealer.advance(true), blob_kind(is_artifact)))
+    Ok(SealedPiece::new(sealer(bytes.len() as f64, redactor)?.push(bytes, true), blob_kind(is_artifact)))
 }
 
 /// The key for a SHA-256 digest that the platform made.
@@ -52,10 +53,10 @@ pub fn blob_key_of_digest(digest: &[u8], is_artifact: bool) -> Result<String> {
     Ok(Digest(digest.try_into().map_err(Failure::wrong_type)?).key(blob_kind(is_artifact)))
 }
 
-/// Seals a large blob. Each piece is copied before `push` returns, and must be awaited before the next.
+/// Seals a large blob. Each piece is copied before `push` returns, and several may be waiting.
 #[napi]
 pub struct BlobSealer {
-    sealer: Arc<Mutex<Sealer>>,
+    line: Option<Line>,
     kind: BlobKind,
 }
 
@@ -63,29 +64,28 @@ pub struct BlobSealer {
 impl BlobSealer {
     #[napi(constructor, catch_unwind)]
     pub fn new(size: f64, is_artifact: bool, redactor: Option<&SnapshotRedactor>) -> Result<Self> {
-        Ok(Self { sealer: Arc::new(Mutex::new(sealer(size, redactor)?)), kind: blob_kind(is_artifact) })
+        Ok(Self { line: Some(sealer(size, redactor)?.into()), kind: blob_kind(is_artifact) })
     }
 
     #[napi(catch_unwind)]
+    #[cfg_attr(target_family = "wasm", expect(unused_variables))]
     pub fn push<'env>(
-        &self,
+        &mut self,
         env: &'env Env,
         piece: &[u8],
         is_last: bool,
     ) -> Result<Either<SealedPiece, PromiseRaw<'env, SealedPiece>>> {
-        lock(&self.sealer).feed(piece);
-        let (sealer, kind) = (self.sealer.clone(), self.kind);
-        offload(env, true, move || Ok(SealedPiece::new(lock(&sealer).advance(is_last), kind)))
+        let line = self.line.as_mut().ok_or_else(spent)?;
+        #[cfg(target_family = "wasm")]
+        return Ok(Either::A(SealedPiece::new(line.push(piece, is_last), self.kind)));
+        #[cfg(not(target_family = "wasm"))]
+        line.push(env, piece, is_last, self.kind).map(Either::B)
     }
 
     #[napi(catch_unwind)]
     pub fn free(&mut self) {
-        self.sealer = Arc::new(Mutex::new(Sealer::new(None, None)));
+        self.line = None;
     }
-}
-
-fn lock(sealer: &Mutex<Sealer>) -> MutexGuard<'_, Sealer> {
-    sealer.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The digest in a key that this module made.
