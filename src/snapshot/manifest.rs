@@ -1,6 +1,10 @@
 //! The list of a snapshot's files, symlinks and empty directories.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::{Answers, Callbacks, Content, Entry, Kind, NodeKind, Policy, RawEntry, SnapshotError, limits, path};
 
@@ -76,7 +80,9 @@ fn has_descendant(entries: &[Entry]) -> bool {
 #[derive(Default)]
 pub struct ManifestBuilder {
     entries: Vec<Entry>,
-    index_by_path: HashMap<String, usize>,
+    /// Indexes of entries, by the hash of their paths. A map would need a copy of each path.
+    indexes: HashTable<usize>,
+    hasher: RandomState,
     path_bytes: usize,
     dirs: AllowedDirs,
 }
@@ -87,9 +93,12 @@ impl ManifestBuilder {
         if count > limits::ENTRIES {
             return Err(SnapshotError::ManifestTooLarge);
         }
-        let mut builder = Self { entries: Vec::with_capacity(count), ..Self::default() };
-        builder.index_by_path.reserve(count);
-        Ok(builder)
+        Ok(Self { entries: Vec::with_capacity(count), indexes: HashTable::with_capacity(count), ..Self::default() })
+    }
+
+    fn find(&self, path: &str) -> Option<&Entry> {
+        let index = self.indexes.find(self.hasher.hash_one(path), |&index| self.entries[index].path == path)?;
+        Some(&self.entries[*index])
     }
 
     pub fn push(
@@ -106,7 +115,7 @@ impl ManifestBuilder {
         path::check(&path)?;
         self.dirs.check(&path, policy, callbacks)?;
         check_selected(&path, raw.kind.unwrap_or(Kind::File), policy, callbacks)?;
-        if self.index_by_path.insert(path.clone(), self.entries.len()).is_some() {
+        if self.find(&path).is_some() {
             return Err(SnapshotError::DuplicatePath(path));
         }
         let content = match raw.kind {
@@ -117,14 +126,16 @@ impl ManifestBuilder {
             },
             None => return Err(SnapshotError::UnknownEntry(path)),
         };
+        let index = self.entries.len();
         self.entries.push(Entry { path, content });
+        let hash = |&index: &usize| self.hasher.hash_one(self.entries[index].path.as_str());
+        self.indexes.insert_unique(hash(&index), index, hash);
         Ok(())
     }
 
     /// Refuses entries that lie below a file or a symlink, which only the whole list can show.
     pub fn check_nesting(&self) -> Result<(), SnapshotError> {
-        let is_file =
-            |dir: &String| self.index_by_path.get(dir).is_some_and(|&index| self.entries[index].file().is_some());
+        let is_file = |dir: &str| self.find(dir).and_then(Entry::file).is_some();
         let clashes = self.dirs.order_by_path.iter().filter(|(dir, _)| is_file(dir));
         clashes
             .min_by_key(|(_, order)| **order)

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::shell::{self, Batch};
 use super::{EXECUTE_BITS, Visit, Walk};
 use crate::snapshot::{
-    BlobKind, DEFAULT_MODE, Digest, Entry, Existing, FileEntry, Manifest, NodeKind, SnapshotError, path, plan_restore,
+    BlobKind, DEFAULT_MODE, Digest, Existing, FileEntry, Manifest, NodeKind, SnapshotError, path, plan_restore,
     sort_indexes,
 };
 
@@ -46,7 +46,8 @@ pub enum Change {
 pub struct Restore {
     manifest: Manifest,
     blobs: Vec<Blob>,
-    blob_by_digest: HashMap<Digest, usize>,
+    /// For each entry that has a blob, its index in `blobs`.
+    blob_of_entry: Vec<usize>,
     /// One stage follows another. The changes within a stage are independent.
     stages: Vec<Vec<Change>>,
     /// The first path that only a command can put right.
@@ -63,7 +64,7 @@ impl Restore {
             })
             .unzip();
         let plan = plan_restore(&manifest, &existing)?;
-        let (blobs, blob_by_digest) = distinct_blobs(&manifest);
+        let (blobs, blob_of_entry) = distinct_blobs(&manifest);
         let entries = manifest.entries();
 
         // A provider's `remove` may follow a symlink, or fail on a dangling one.
@@ -96,7 +97,7 @@ impl Restore {
             modes.extend(sets_mode.then_some((file.mode, entry.path.as_str())));
             writes.push(Change::Write {
                 path: entry.path.clone(),
-                blob: blob_by_digest[&file.digest],
+                blob: blob_of_entry[write.entry],
                 may_match: found.is_some_and(|(_, size)| size == file.size),
                 remove_first: was_executable || found.is_some_and(|(mode, _)| mode & OWNER_WRITE_BIT == 0),
             });
@@ -107,7 +108,7 @@ impl Restore {
         let mut stages = vec![removes];
         stages.extend(mkdir_stages(plan.mkdirs));
         stages.extend([writes, set_modes(modes)]);
-        Ok(Self { manifest, blobs, blob_by_digest, stages, needs_shell })
+        Ok(Self { manifest, blobs, blob_of_entry, stages, needs_shell })
     }
 
     pub fn needs_shell(&self) -> Option<&str> {
@@ -141,8 +142,9 @@ impl Restore {
     /// Checks each entry against its verified blob, and gives the stages of changes.
     pub fn changes(&mut self) -> Result<&[Vec<Change>], SnapshotError> {
         let mut links = Vec::new();
-        for (entry, file) in files(&self.manifest) {
-            let blob = &self.blobs[self.blob_by_digest[&file.digest]];
+        for (entry, &blob) in self.manifest.entries().iter().zip(&self.blob_of_entry) {
+            let Some(file) = entry.file() else { continue };
+            let blob = &self.blobs[blob];
             if blob.verified_size != Some(file.size) {
                 return Err(SnapshotError::WrongBlobSize(file.blob_key()));
             }
@@ -161,15 +163,13 @@ impl Restore {
     }
 }
 
-fn files(manifest: &Manifest) -> impl Iterator<Item = (&Entry, &FileEntry)> {
-    manifest.entries().iter().filter_map(|entry| Some((entry, entry.file()?)))
-}
-
-fn distinct_blobs(manifest: &Manifest) -> (Vec<Blob>, HashMap<Digest, usize>) {
+fn distinct_blobs(manifest: &Manifest) -> (Vec<Blob>, Vec<usize>) {
     let mut blobs = Vec::new();
     let mut blob_by_digest = HashMap::default();
-    for (_, &FileEntry { digest, size, link, .. }) in files(manifest) {
-        let index = *blob_by_digest.entry(digest).or_insert_with(|| {
+    let mut blob_of_entry = vec![0; manifest.entries().len()];
+    for (entry, index) in manifest.entries().iter().zip(&mut blob_of_entry) {
+        let Some(&FileEntry { digest, size, link, .. }) = entry.file() else { continue };
+        *index = *blob_by_digest.entry(digest).or_insert_with(|| {
             blobs.push(Blob {
                 digest,
                 size,
@@ -180,7 +180,7 @@ fn distinct_blobs(manifest: &Manifest) -> (Vec<Blob>, HashMap<Digest, usize>) {
             });
             blobs.len() - 1
         });
-        blobs[index].is_link_target |= link;
+        blobs[*index].is_link_target |= link;
     }
     let total = blobs.iter().fold(0, |total: u64, blob| total.saturating_add(blob.size));
     let mut room = if total <= KEEP_ALL_BYTES { total } else { KEEP_SOME_BYTES };
@@ -193,7 +193,7 @@ fn distinct_blobs(manifest: &Manifest) -> (Vec<Blob>, HashMap<Digest, usize>) {
         let Some(left) = room.checked_sub(blobs[index].size) else { break };
         (room, blobs[index].is_kept) = (left, true);
     }
-    (blobs, blob_by_digest)
+    (blobs, blob_of_entry)
 }
 
 fn sort_by_depth<'a>(indexes: &mut [usize], path_of: &dyn Fn(usize) -> &'a str) {
