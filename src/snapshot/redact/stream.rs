@@ -74,6 +74,11 @@ impl RedactionStream {
         emitted
     }
 
+    /// How many ranges it has recorded so far.
+    pub fn range_count(&self) -> usize {
+        self.ranges.as_ref().map_or(0, Vec::len)
+    }
+
     /// What a recording stream zeroed, in the file's order.
     pub fn into_ranges(self) -> Vec<Redaction> {
         self.ranges.unwrap_or_default()
