@@ -1,1 +1,2 @@
-export {}
+export { openTurnHost } from './open.js'
+export type * from './types.js'

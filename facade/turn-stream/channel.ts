@@ -11,11 +11,9 @@ export interface Channel {
 
 export type FrameListener = (frame: TurnFrame) => void
 
-/** Storage that runs requests itself, as a host's does, offers its {@link Channel} under this key. */
-export const OPEN_CHANNEL: unique symbol = Symbol('turnkeep.openChannel')
-
-export interface ChannelSource {
-  [OPEN_CHANNEL]?: (onFrame: FrameListener) => Channel
+/** Storage that runs requests itself, as a host's does. */
+export abstract class ServingStorage {
+  abstract openChannel(onFrame: FrameListener): Channel
 }
 
 /** A reply before it becomes a `Response`. With neither `json` nor `events`, it is a plain OK. */

@@ -1,7 +1,7 @@
 import type { TurnExtras, TurnFrame, TurnOptions, TurnReply } from '../binding.js'
 import { readBoundedText } from '../bounded-body.js'
 import { native } from '../native.js'
-import { type Answer, type Channel, type ChannelSource, type DirectCall, OPEN_CHANNEL } from './channel.js'
+import { type Answer, type Channel, type DirectCall, ServingStorage } from './channel.js'
 import { StorageChannel } from './storage-channel.js'
 import { routes, tables } from './tables.js'
 import type {
@@ -48,8 +48,9 @@ export class TurnStreamDO {
     this.options = options
     this.#viewers = new Viewers(state)
     const deliver = (frame: TurnFrame): void => this.#viewers.deliver(frame)
+    const { storage } = state
     this.#channel =
-      (state.storage as ChannelSource)[OPEN_CHANNEL]?.(deliver) ?? new StorageChannel(state.storage, deliver)
+      storage instanceof ServingStorage ? storage.openChannel(deliver) : new StorageChannel(storage, deliver)
   }
 
   /** Serves the endpoints and WebSocket upgrades, and offers any other request to `handleProductRequest`. */
