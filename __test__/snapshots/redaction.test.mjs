@@ -65,6 +65,18 @@ test('zeroes base64 at each alignment, up to the characters that the secret shar
     }
 })
 
+test('zeroes a secret in a file that was encoded whole, wherever the lines break', async () => {
+  const TOKEN = 'ghp_0123456789abcdefghijklmnopqrstuvwxyz'
+  for (let indent = 0; indent < 57; indent++) {
+    const folded = base64(`${' '.repeat(indent)}${TOKEN}${' '.repeat(60)}`).replace(/.{76}/g, '$&\r\n')
+    const stored = (await redacted(folded, { TOKEN })).toString()
+    const [before, after, ...others] = stored.split(/\0+/)
+    assert.deepEqual([stored.length, others], [folded.length, []])
+    assert.match(Buffer.from(before, 'base64').toString(), /^ *$/)
+    assert.ok(folded.endsWith(after) && after.length <= 84)
+  }
+})
+
 test('a short secret is zeroed only as it is, and one line of a secret is no secret', async () => {
   const stored = await redacted('abc 616263 first line', { SHORT: 'abc', LINES: 'first line\nsecond line', EMPTY: '' })
   assert.equal(stored.toString(), '\0\0\0 616263 first line')

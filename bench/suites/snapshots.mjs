@@ -18,18 +18,13 @@ import {
   longestStall,
   makeSecrets,
   realBytes,
+  sides,
 } from '../support/snapshots-inputs.mjs'
 
 export const title = 'Snapshots through a sandbox handle'
 
 const MB = 1e6
 const secrets = makeSecrets(8)
-
-/** Each side of a job, from one function of the module. */
-const sides = (original, job) => ({
-  ours: (input) => job(ours, input),
-  peer: original && ((input) => job(original, input)),
-})
 
 async function capture(module, handle) {
   const blobs = memoryStore()

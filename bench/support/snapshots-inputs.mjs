@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 
-import { defaultSandboxSnapshotPolicy } from 'turnkeep/snapshots'
+import * as ours from 'turnkeep/snapshots'
 
 import { importOriginalSnapshots } from '../inputs.mjs'
 
@@ -14,6 +14,12 @@ export async function loadOriginal(bench) {
     bench.skip("the original's side. Set ORIGINAL_SNAPSHOTS to a copy of @tanstack/ai-sandbox's src/snapshots.ts")
   return original
 }
+
+/** Each side of a job, from one function of the module. */
+export const sides = (original, job) => ({
+  ours: (input) => job(ours, input),
+  peer: original && ((input) => job(original, input)),
+})
 
 /** Secrets shaped like API keys, passwords and connection strings. */
 export function makeSecrets(count) {
@@ -29,7 +35,7 @@ export function makeSecrets(count) {
 }
 
 /** The relative paths of the regular files that a default capture takes. */
-export function listFiles(directory, prefix = '', { exclude } = defaultSandboxSnapshotPolicy()) {
+export function listFiles(directory, prefix = '', { exclude } = ours.defaultSandboxSnapshotPolicy()) {
   return readdirSync(join(directory, prefix), { withFileTypes: true }).flatMap((entry) => {
     const path = prefix + entry.name
     if (exclude(path)) return []

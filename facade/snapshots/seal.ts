@@ -6,7 +6,7 @@ import type { Pacer } from './pacer.js'
 const SMALL_BYTES = 128 * 1024
 const PIECE_BYTES = 512 * 1024
 /** Enough that the sealing thread never waits for this one. */
-const PIECES_AHEAD = 6
+const PIECES_AHEAD = 4
 
 /** Content and its key in a store. */
 export interface SealedBlob {

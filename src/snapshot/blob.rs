@@ -39,10 +39,12 @@ impl Digest {
         let (kind, digits) = [BlobKind::File, BlobKind::Artifact]
             .into_iter()
             .find_map(|kind| Some((kind, key.strip_prefix(kind.prefix())?)))?;
-        let mut digest = [0; 32];
-        hex::decode_to_slice(digits, &mut digest).ok()?;
-        let lowercase = !digits.bytes().any(|digit| digit.is_ascii_uppercase());
-        lowercase.then_some((kind, Self(digest)))
+        // Free of branches: a general decoder mispredicts every third digit, and a manifest has many keys.
+        let digits: &[u8; 64] = digits.as_bytes().try_into().ok()?;
+        let is_hex =
+            digits.iter().fold(true, |all, digit| all & (digit.is_ascii_digit() | (b'a'..=b'f').contains(digit)));
+        let value = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+        is_hex.then(|| (kind, Self(std::array::from_fn(|at| value(digits[2 * at]) << 4 | value(digits[2 * at + 1])))))
     }
 }
 

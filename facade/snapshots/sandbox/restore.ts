@@ -18,7 +18,7 @@ import { walkWorkspace } from './walk.js'
 import { Workspace } from './workspace.js'
 
 /** The size of the blobs being fetched or compared at any one time, besides those that the plan keeps. */
-const BYTES_IN_FLIGHT = 16 * 1024 * 1024
+const BYTES_IN_FLIGHT = 8 * 1024 * 1024
 
 type Write = Extract<RestoreChange, { type: 'Write' }>
 

@@ -17,11 +17,7 @@ pub(super) struct Edge {
 impl Edge {
     /// The edges before and after `encoding.encode(text)`.
     pub fn around(encoding: Encoding, text: &str) -> [Option<Self>; 2] {
-        let shift = match encoding {
-            Encoding::Base64 { shift, .. } => shift,
-            Encoding::Base64Lines { .. } => 0,
-            _ => return [None, None],
-        };
+        let Encoding::Base64 { shift, .. } = encoding else { return [None, None] };
         let bytes = text.as_bytes();
         let before = bytes.first().and_then(|first| match shift {
             1 => Some(Self { mask: 0b00_1111, bits: first >> 4 }),

@@ -30,11 +30,6 @@ pub(super) enum Encoding {
         url: bool,
         shift: usize,
     },
-    /// Base64 that opens a line, and is folded every `width` characters.
-    Base64Lines {
-        width: usize,
-        newline: &'static str,
-    },
     Hex(Case),
     Utf16Le,
     Utf16Be,
@@ -86,10 +81,6 @@ pub(super) const ENCODINGS: &[(&str, Encoding)] = {
         ("base64url", Base64 { url: true, shift: 0 }),
         ("base64url-1", Base64 { url: true, shift: 1 }),
         ("base64url-2", Base64 { url: true, shift: 2 }),
-        ("base64-76", Base64Lines { width: 76, newline: "\n" }),
-        ("base64-76-crlf", Base64Lines { width: 76, newline: "\r\n" }),
-        ("base64-64", Base64Lines { width: 64, newline: "\n" }),
-        ("base64-64-crlf", Base64Lines { width: 64, newline: "\r\n" }),
         ("hex", Hex(Lower)),
         ("hex-upper", Hex(Upper)),
         ("utf16le", Utf16Le),
@@ -98,6 +89,11 @@ pub(super) const ENCODINGS: &[(&str, Encoding)] = {
 };
 
 impl Encoding {
+    /// Whether programs break it into lines.
+    pub fn is_foldable(self) -> bool {
+        matches!(self, Self::Base64 { .. } | Self::Hex(_))
+    }
+
     /// The bytes that `text` alone decides. In base64 that leaves out a character at either end
     /// which it shares with its neighbours.
     pub fn encode(self, text: &str) -> Vec<u8> {
@@ -120,10 +116,6 @@ impl Encoding {
                 let shifted = [&[0; 2][..shift], text.as_bytes()].concat();
                 let encoded = if url { URL_SAFE_NO_PAD } else { STANDARD_NO_PAD }.encode(&shifted);
                 out.extend_from_slice(&encoded.as_bytes()[(shift * 8).div_ceil(6)..shifted.len() * 8 / 6]);
-            }
-            Self::Base64Lines { width, newline } => {
-                let unfolded = Self::Base64 { url: false, shift: 0 }.encode(text);
-                out = unfolded.chunks(width).collect::<Vec<_>>().join(newline.as_bytes());
             }
             Self::Hex(case) => text.bytes().for_each(|byte| push_hex(byte, case, &mut out)),
             Self::Utf16Le => out.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::edge::Edge;
 use super::encoding::{ENCODINGS, Encoding};
+use super::fold::Fold;
 
 /// What an editor or a shell may have done to a secret before it was encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,13 +43,14 @@ pub struct Form {
     encoding: u8,
     /// The neighbours' bits in each base64 [`Edge`] that was zeroed.
     pub(super) neighbours: [Option<u8>; 2],
+    pub(super) fold: Option<Fold>,
 }
 
 const NEIGHBOUR_LABELS: [&str; 2] = ["before", "after"];
 
 impl Form {
     pub(super) fn new(edit: usize, encoding: usize) -> Self {
-        Self { edit: edit as u8, encoding: encoding as u8, neighbours: [None, None] }
+        Self { edit: edit as u8, encoding: encoding as u8, neighbours: [None, None], fold: None }
     }
 
     /// `plain`, `trimmed`, `crlf`, `lf`, `json`, `percent`, `base64`, `base64url`, `hex`,
@@ -69,6 +71,8 @@ impl Form {
                 form.edit = edit as u8;
             } else if let Some(encoding) = ENCODINGS.iter().position(|(name, _)| *name == part) {
                 form.encoding = encoding as u8;
+            } else if let Some(fold) = Fold::parse(part) {
+                form.fold = Some(fold);
             } else {
                 let side = NEIGHBOUR_LABELS.iter().position(|label| part.starts_with(label))?;
                 form.neighbours[side] = Some(part[NEIGHBOUR_LABELS[side].len()..].parse().ok()?);
@@ -85,6 +89,9 @@ impl Form {
         }
         let edges = Edge::around(self.encoding(), &text);
         let mut bytes = self.encoding().encode(&text);
+        if let Some(fold) = self.fold {
+            bytes = fold.apply(&bytes)?;
+        }
         if let Some(neighbour) = self.neighbours[0] {
             bytes.insert(0, edges[0]?.write(neighbour, self.is_url_safe())?);
         }
@@ -127,6 +134,6 @@ impl fmt::Display for Form {
                 write!(out, "+{label}{bits}")?;
             }
         }
-        Ok(())
+        self.fold.map_or(Ok(()), |fold| write!(out, "+{fold}"))
     }
 }

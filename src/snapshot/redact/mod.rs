@@ -2,6 +2,7 @@
 
 mod edge;
 mod encoding;
+mod fold;
 mod form;
 mod matcher;
 mod record;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use edge::Edge;
 use encoding::ENCODINGS;
+use fold::{Fold, Unfolded};
 use form::EDITS;
 pub use form::Form;
 use matcher::{Match, Matcher};
@@ -39,6 +41,15 @@ struct Origin {
     secret: usize,
     form: Form,
     edges: [Option<Edge>; 2],
+}
+
+/// Bytes to zero.
+struct Found {
+    span: Range<usize>,
+    /// Where it ends without its edge.
+    match_end: usize,
+    secret: usize,
+    form: Form,
 }
 
 /// A set of secrets, compiled. One serves any number of threads.
@@ -70,7 +81,55 @@ impl Redactor {
 
     /// The most bytes that [`RedactionStream::advance`] leaves unfinished.
     pub fn holdback(&self) -> usize {
-        self.matcher.longest() + 1
+        self.reach() + 1
+    }
+
+    /// How far back from its end a match can depend on the file.
+    fn reach(&self) -> usize {
+        fold::reach(self.matcher.longest())
+    }
+
+    /// The secrets that end at an offset in `ends`, in order.
+    fn find(&self, bytes: &[u8], ends: Range<usize>) -> Vec<Found> {
+        let mut folded = self.find_folded(bytes, ends.clone()).into_iter().peekable();
+        let mut found = Vec::new();
+        for whole in self.matcher.find(bytes, ends) {
+            found.extend(std::iter::from_fn(|| folded.next_if(|earlier| earlier.match_end < whole.end)));
+            found.push(self.locate(bytes, whole.pattern, self.span(whole), None));
+        }
+        found.extend(folded);
+        found
+    }
+
+    /// Likewise, for those that a fold runs through.
+    fn find_folded(&self, bytes: &[u8], ends: Range<usize>) -> Vec<Found> {
+        let has_encodings = self.origins.len() > self.secrets.len();
+        let context = ends.start.saturating_sub(self.reach())..ends.end - 1;
+        let Some(unfolded) = has_encodings.then(|| Unfolded::new(bytes, context)).flatten() else {
+            return Vec::new();
+        };
+        let joined = self.matcher.find(&unfolded.bytes, 1..unfolded.bytes.len() + 1).into_iter();
+        let mut broken = joined
+            .map(|joined| (joined.pattern, unfolded.original_span(self.span(joined))))
+            .filter(|(id, span)| ends.contains(&span.end) && span.len() > self.matcher.pattern(*id).len())
+            .filter(|(id, _)| self.origins[*id].form.encoding().is_foldable())
+            .peekable();
+        let mut found: Vec<Found> = Vec::new();
+        while let Some((id, span)) = broken.next() {
+            // Checking each of a run of overlapping matches would take quadratic time.
+            let is_covered = found
+                .last()
+                .zip(broken.peek())
+                .is_some_and(|(last, (_, next))| last.span.start <= span.start && next.start <= last.match_end);
+            if !is_covered && let Some(fold) = Fold::between(self.matcher.pattern(id), &bytes[span.clone()]) {
+                found.push(self.locate(bytes, id, span, Some(fold)));
+            }
+        }
+        found
+    }
+
+    fn span(&self, found: Match) -> Range<usize> {
+        found.end - self.matcher.pattern(found.pattern).len()..found.end
     }
 
     /// Zeroes every secret in a whole file.
@@ -108,7 +167,7 @@ impl Redactor {
     /// it is: a "path", "link target" or "artifact name".
     pub fn check_name(&self, place: &'static str, text: &[u8]) -> Result<(), SnapshotError> {
         let matches = self.matcher.find(text, 1..text.len() + 1);
-        let mut secrets = matches.iter().map(|&found| self.secret_of(found));
+        let mut secrets = matches.iter().map(|found| &self.secrets[self.origins[found.pattern].secret]);
         match secrets.find(|secret| secret.value.len() >= MIN_NAME_BYTES) {
             None => Ok(()),
             Some(secret) => {
@@ -124,16 +183,12 @@ impl Redactor {
         String::from_utf8_lossy(&masked).replace('\0', "*")
     }
 
-    fn secret_of(&self, found: Match) -> &Secret {
-        &self.secrets[self.origins[found.pattern].secret]
-    }
-
-    /// The bytes to zero for a match, base64 edges included, and the form that gives them back.
-    fn extent(&self, bytes: &[u8], found: Match) -> (Range<usize>, Form) {
-        let Origin { mut form, edges, .. } = self.origins[found.pattern];
-        let pattern = self.matcher.pattern(found.pattern);
-        let start = found.end - pattern.len();
-        let beside = [bytes[..start].last(), bytes.get(found.end)];
+    /// Widens a match by its base64 edges, and works out the form that gives it back.
+    fn locate(&self, bytes: &[u8], id: usize, span: Range<usize>, fold: Option<Fold>) -> Found {
+        let Origin { secret, mut form, edges } = self.origins[id];
+        let pattern = self.matcher.pattern(id);
+        form.fold = fold;
+        let beside = [bytes[..span.start].last(), bytes.get(span.end)];
         let read = |url| [0, 1].map(|side| edges[side]?.read(*beside[side]?, url));
         let count = |neighbours: [Option<u8>; 2]| neighbours.iter().flatten().count();
         form.neighbours = read(form.is_url_safe());
@@ -146,7 +201,7 @@ impl Redactor {
             form.neighbours = read(true);
         }
         let [before, after] = form.neighbours.map(|bits| usize::from(bits.is_some()));
-        (start - before..found.end + after, form)
+        Found { span: span.start - before..span.end + after, match_end: span.end, secret, form }
     }
 }
 

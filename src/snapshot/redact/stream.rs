@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Redaction, Redactor};
+use super::{Found, Redaction, Redactor};
 
 /// How much is searched at a time. It bounds the list of matches, and stays in the cache.
 const BLOCK_BYTES: usize = 64 * 1024;
@@ -46,7 +46,7 @@ impl RedactionStream {
     /// them if `is_last`, and otherwise all but [`Redactor::holdback`] at most. The next window
     /// must start with the rest, unchanged.
     pub fn advance(&mut self, redactor: &Redactor, window: &mut [u8], is_last: bool) -> usize {
-        let reach = redactor.matcher.longest();
+        let reach = redactor.reach();
         // A match waits for the byte after it, which may be a base64 edge.
         let limit = if is_last { window.len() } else { window.len().saturating_sub(1) };
         let mut searched = (self.searched - self.base) as usize;
@@ -85,11 +85,10 @@ impl RedactionStream {
     }
 
     fn search(&mut self, redactor: &Redactor, window: &[u8], ends: Range<usize>) {
-        for found in redactor.matcher.find(window, ends) {
-            let (local, form) = redactor.extent(window, found);
+        for Found { span: local, secret, form, .. } in redactor.find(window, ends) {
             let mut span = self.base + local.start as u64..self.base + local.end as u64;
             if let Some(ranges) = &mut self.ranges {
-                let secret = redactor.secret_of(found).name.clone();
+                let secret = redactor.secrets[secret].name.clone();
                 let between_zeros = window[..local.start].ends_with(&[0]) && window[local.end - 1] == 0;
                 Redaction { offset: span.start, length: span.end - span.start, secret, form }
                     .record(ranges, between_zeros);

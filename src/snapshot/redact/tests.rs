@@ -14,6 +14,15 @@ fn redactor(values: &[impl AsRef<str>]) -> Redactor {
     Redactor::new(secrets.collect()).unwrap()
 }
 
+fn stream(redactor: &Redactor, file: &[u8], piece_size: usize) -> (Vec<u8>, Vec<Redaction>) {
+    let mut stream = RedactionStream::recording();
+    let mut streamed = Vec::new();
+    for piece in file.chunks(piece_size).chain([&[][..]]) {
+        stream.push(redactor, piece, piece.is_empty(), |ready| streamed.extend_from_slice(ready));
+    }
+    (streamed, stream.into_ranges())
+}
+
 #[test]
 fn zeroes_each_family_whole() {
     let redactor = redactor(&[" p/ss \"é\"\nword\n"]);
@@ -108,13 +117,7 @@ proptest! {
         let redactor = redactor(&secrets);
         let mut whole = file.clone();
         let ranges = redactor.redact_recording(&mut whole);
-        let mut stream = RedactionStream::recording();
-        let mut streamed = Vec::new();
-        for piece in file.chunks(size).chain([&[][..]]) {
-            stream.push(&redactor, piece, piece.is_empty(), |ready| streamed.extend_from_slice(ready));
-        }
-        prop_assert_eq!(streamed, whole);
-        prop_assert_eq!(stream.into_ranges(), ranges);
+        prop_assert_eq!(stream(&redactor, &file, size), (whole, ranges));
     }
 
     #[test]
@@ -144,5 +147,23 @@ proptest! {
         prop_assert_eq!(&bytes, &expected);
         prop_assert!(ranges.iter().all(|range| redactor.fill(range, &mut bytes, 0)));
         prop_assert_eq!(bytes, encoded);
+    }
+
+    #[test]
+    fn folded_text_loses_its_secret_wherever_the_lines_break(
+        secret in "[!-~]{8,150}", before in 0..200usize, width in 60..80usize, crlf: bool, hex: bool, size in 1..300usize,
+    ) {
+        let plain = [&vec![b'x'; before], secret.as_bytes(), &[b'y'; 70]].concat();
+        let encoded = if hex { hex::encode(plain) } else { STANDARD.encode(plain) };
+        let newline: &[u8] = if crlf { b"\r\n" } else { b"\n" };
+        let file = encoded.as_bytes().chunks(width).collect::<Vec<_>>().join(newline);
+        let redactor = redactor(&[&secret]);
+        let (mut bytes, ranges) = stream(&redactor, &file, size);
+        let zeroed = bytes.iter().filter(|&&byte| byte == 0).count();
+        let least = if hex { secret.len() * 2 } else { secret.len() * 8 / 6 - 1 };
+        prop_assert!((least..least + 16).contains(&zeroed), "{zeroed} for {least}");
+        let stored: Vec<Redaction> = serde_json::from_str(&serde_json::to_string(&ranges).unwrap()).unwrap();
+        prop_assert!(stored.iter().all(|range| redactor.fill(range, &mut bytes, 0)));
+        prop_assert_eq!(bytes, file);
     }
 }

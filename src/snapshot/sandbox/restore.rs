@@ -12,7 +12,7 @@ use crate::snapshot::{
 /// Verified blobs stay in memory if they all fit in this.
 const KEEP_ALL_BYTES: u64 = 64 << 20;
 /// Otherwise this much of them does, and the rest are fetched again.
-const KEEP_SOME_BYTES: u64 = 16 << 20;
+const KEEP_SOME_BYTES: u64 = 8 << 20;
 const OWNER_WRITE_BIT: u32 = 0o200;
 
 /// One distinct blob of the manifest.
