@@ -13,7 +13,7 @@ import type {
 } from './route-types.js'
 import type { SidecarInteractionsResult } from './sidecar-types.js'
 import { respondToSessionInteraction } from './sidecar.js'
-import { type HookStep, type Positions, type Step, toResponse, writeLog } from './steps.js'
+import { type HookStep, jsonResponse, type Positions, type Step, writeLog } from './steps.js'
 
 type Connected = Pick<BeforeInteractionAnswerArgs, 'request' | 'body' | 'answer' | 'connection'>
 
@@ -60,7 +60,7 @@ export class AnswerDriver {
   #perform(step: Step, request: Request, body: Uint8Array | undefined): Response | Promise<string | Response> {
     switch (step.action) {
       case 'reply':
-        return toResponse(step)
+        return jsonResponse(step.body, step.status)
       case 'connect':
         this.#attemptKey = step.attemptKey
         return this.#connect(request, parseBody(body!) as Connected['body'])

@@ -1,5 +1,6 @@
 import { readBoundedBytes } from '../bounded-body.js'
 import { native } from '../native.js'
+import { isObject } from '../shapes.js'
 import { limits } from './core.js'
 import type { SidecarInteractionsConnection, SidecarInteractionsResult } from './sidecar-types.js'
 
@@ -66,6 +67,13 @@ export async function exchange<T>(
   return response.ok ? { body } : JSON.parse(native.sidecarRefused(call, response.status, body, connection.authToken))
 }
 
+/** Replaces, in place, each array that no other array holds. */
+function swapArrays(value: unknown, swap: (array: unknown[]) => unknown[]): unknown {
+  if (Array.isArray(value)) return swap(value)
+  if (isObject(value)) for (const key of Object.keys(value)) value[key] = swapArrays(value[key], swap)
+  return value
+}
+
 /**
  * Has the core read a 2xx reply. It never looks inside an array, so each one stays in the heap, where the caller wants
  * it, and crosses as `[its number]`.
@@ -74,13 +82,11 @@ export function readReply<T>(call: Call, body: Uint8Array | undefined): SidecarI
   const arrays: unknown[][] = []
   let outline: string | undefined
   try {
-    outline =
-      body && JSON.stringify(parseBody(body), (_, value) => (Array.isArray(value) ? [arrays.push(value) - 1] : value))
+    outline = body && JSON.stringify(swapArrays(parseBody(body), (array) => [arrays.push(array) - 1]))
   } catch (error) {
-    // Anything but a syntax error is the stack's limit.
+    // Any other error is the stack's limit, which the core reports as it does the size limit.
     if ((error as Error).name === 'SyntaxError') outline = ''
   }
-  return JSON.parse(native.sidecarSucceeded(call, outline), (_, value) =>
-    Array.isArray(value) ? arrays[value[0]] : value,
-  )
+  const result: unknown = JSON.parse(native.sidecarSucceeded(call, outline))
+  return swapArrays(result, ([number]) => arrays[number as number]) as SidecarInteractionsResult<T>
 }

@@ -3,7 +3,7 @@ import { AnswerDriver } from './answer-driver.js'
 import { exchange } from './exchange.js'
 import type { InteractionAnswerRoute, InteractionAnswerRouteOptions, InteractionRouteLogger } from './route-types.js'
 import type { SidecarInteractionsError } from './sidecar-types.js'
-import { reply } from './steps.js'
+import { jsonResponse, reply } from './steps.js'
 
 /**
  * The response for an answer that the sidecar did not take: 400 when it does not fit the ask, 410 when the ask is gone,
@@ -32,8 +32,8 @@ export function createInteractionAnswerRoute(options: InteractionAnswerRouteOpti
       return reply(native.interactionListFailed(code, message, status), logger)
     }
     const body = native.interactionListBody(listed.body)
-    if (typeof body !== 'string') return reply(body[0], logger)
-    return new Response(body, { headers: { 'content-type': 'application/json' } })
+    if (body === null) return reply(native.interactionListUnreadable(listed.body)!, logger)
+    return jsonResponse(body, 200)
   }
 
   return { list, answer: (request) => new AnswerDriver(options, logger).run(request) }

@@ -1,4 +1,5 @@
 import { native } from '../native.js'
+import { remembered } from './core.js'
 import { type Call, exchange, readReply } from './exchange.js'
 import type { InteractionData, InteractionOutcome, InteractionRequestWire } from './request-types.js'
 import type {
@@ -7,6 +8,8 @@ import type {
   SidecarInteractionsResult,
   SidecarSessionState,
 } from './sidecar-types.js'
+
+const isSettled = remembered((state?: string) => native.sidecarStateIsSettled(state))
 
 async function fetchValue<T>(
   call: Call,
@@ -56,5 +59,10 @@ export function isTerminalSidecarState(state: {
   outstandingInteractions?: unknown[]
 }): boolean {
   const hasAsks = (state.outstandingInteractions?.length ?? 0) > 0
-  return native.sidecarStateIsTerminal(state.state, Boolean(state.activeExecutionId), hasAsks, state.reconnectable)
+  return native.sidecarIsTerminal(
+    isSettled(state.state),
+    Boolean(state.activeExecutionId),
+    hasAsks,
+    state.reconnectable,
+  )
 }

@@ -7,7 +7,7 @@ export type Log = { level: 'warn' | 'error'; message: string; detail: 'held' | '
 /** Where the answered ask and its duplicates stand in the first list. */
 export type Positions = { answered?: number; duplicates: number[] }
 
-export type ReplyStep = { action: 'reply'; status: number; body: unknown; log?: Log }
+export type ReplyStep = { action: 'reply'; status: number; body: string; log?: Log }
 
 export type HookStep = { log?: Log } & (
   | ({ action: 'beforeAnswer' | 'prepare' } & Positions)
@@ -28,13 +28,13 @@ export function writeLog(logger: InteractionRouteLogger, log: Log | undefined, h
   if (log) logger[log.level](log.message, typeof log.detail === 'string' ? held : log.detail)
 }
 
-export function toResponse({ body, status }: ReplyStep): Response {
-  return Response.json(body, { status })
+export function jsonResponse(body: string, status: number): Response {
+  return new Response(body, { status, headers: [['content-type', 'application/json']] })
 }
 
 /** Carries out a reply that the core gave outside a flow. */
 export function reply(json: string, logger: InteractionRouteLogger, held?: unknown): Response {
   const step = JSON.parse(json) as ReplyStep
   writeLog(logger, step.log, held)
-  return toResponse(step)
+  return jsonResponse(step.body, step.status)
 }

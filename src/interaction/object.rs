@@ -7,6 +7,8 @@ use crate::js::{Text, push_json_string, push_number};
 pub struct Object(String);
 
 impl Object {
+    // Out of line, like `optional_json`: there are dozens of calls, and WebAssembly pays for each copy.
+    #[inline(never)]
     fn key(&mut self, key: &str) -> &mut String {
         self.0.push(if self.0.is_empty() { '{' } else { ',' });
         push_json_string(&mut self.0, key);
@@ -20,6 +22,7 @@ impl Object {
         self
     }
 
+    #[inline(never)]
     pub fn optional_json(self, key: &str, value: Option<&str>) -> Self {
         match value {
             Some(value) => self.json(key, value),

@@ -12,9 +12,12 @@ pub struct Activity {
     pub reconnectable: Option<bool>,
 }
 
+pub fn is_settled(state: &[u8]) -> bool {
+    matches!(state, b"completed" | b"failed" | b"aborted" | b"expired" | b"idle" | b"terminal")
+}
+
 /// A session with work attached is not finished, whatever its `state` says.
-pub fn is_terminal(state: &[u8], activity: Activity) -> bool {
-    let is_settled = matches!(state, b"completed" | b"failed" | b"aborted" | b"expired" | b"idle" | b"terminal");
+pub fn is_terminal(is_settled: bool, activity: Activity) -> bool {
     !activity.has_execution && !activity.has_asks && activity.reconnectable.map_or(is_settled, |can| !can)
 }
 
@@ -85,8 +88,8 @@ mod tests {
 
     #[test]
     fn work_outweighs_the_state() {
-        assert!(is_terminal(b"idle", Activity::default()));
-        assert!(!is_terminal(b"idle", Activity { has_asks: true, ..Activity::default() }));
-        assert!(is_terminal(b"running", Activity { reconnectable: Some(false), ..Activity::default() }));
+        assert!(is_terminal(is_settled(b"idle"), Activity::default()));
+        assert!(!is_terminal(true, Activity { has_asks: true, ..Activity::default() }));
+        assert!(is_terminal(false, Activity { reconnectable: Some(false), ..Activity::default() }));
     }
 }

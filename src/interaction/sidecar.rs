@@ -79,19 +79,18 @@ impl Call {
     }
 
     /// The value of a call that succeeded, as JSON. `body` is `None` when it passed the size limit.
-    pub fn read(self, body: Option<&str>) -> Result<Option<String>, SidecarError> {
-        let value = match self {
+    pub fn read(self, body: Option<&str>) -> Result<String, SidecarError> {
+        Ok(match self {
             Self::List => asks_in(&parse(body)?)?.source().to_owned(),
             Self::State => session::state(parse(body)?.root()),
             Self::Abort => session::abort_result(parse(body)?.root()),
-            Self::Respond => return Ok(None),
-        };
-        Ok(Some(value))
+            Self::Respond => "null".into(),
+        })
     }
 
     /// A session that the sidecar does not know is not running, which is all that an abort asks for.
-    pub fn excuse(self, error: SidecarError) -> Result<Option<String>, SidecarError> {
-        if self == Self::Abort && error.status == 404 { Ok(Some(session::abort_of_unknown())) } else { Err(error) }
+    pub fn excuse(self, error: SidecarError) -> Result<String, SidecarError> {
+        if self == Self::Abort && error.status == 404 { Ok(session::abort_of_unknown()) } else { Err(error) }
     }
 }
 
@@ -119,9 +118,9 @@ impl SidecarError {
 }
 
 /// A `SidecarInteractionsResult`, as JSON.
-pub fn result_json(result: Result<Option<String>, SidecarError>) -> String {
+pub fn result_json(result: Result<String, SidecarError>) -> String {
     match result {
-        Ok(value) => Object::default().json("succeeded", "true").optional_json("value", value.as_deref()),
+        Ok(value) => Object::default().json("succeeded", "true").json("value", &value),
         Err(error) => Object::default().json("succeeded", "false").json("error", &error.to_json()),
     }
     .finish()
@@ -172,8 +171,7 @@ mod tests {
     }
 
     #[test]
-    fn an_accepted_answer_needs_no_body() {
-        assert_eq!(Call::Respond.read(None), Ok(None));
+    fn a_successful_reply_can_still_be_unusable() {
         assert_eq!(Call::State.read(None).unwrap_err().code, "RESPONSE_TOO_LARGE");
         assert_eq!(Call::List.read(Some("null")).unwrap_err().code, "MALFORMED_RESPONSE");
     }

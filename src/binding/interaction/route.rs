@@ -26,13 +26,16 @@ pub fn interaction_list_failed(code: Text, message: Text, status: Live<'_>) -> S
     route::list_failed(&SidecarError { code, message, status: http_status(status) }).to_json()
 }
 
-/// The reply's body, or an array of the one step to take instead.
+/// The body of the reply, when the sidecar sent a list.
 #[napi(catch_unwind)]
-pub fn interaction_list_body(reply: Option<&[u8]>) -> napi::Either<String, Vec<String>> {
-    match route::list_body(reply) {
-        Ok(body) => napi::Either::A(body),
-        Err(error) => napi::Either::B(vec![route::list_failed(&error).to_json()]),
-    }
+pub fn interaction_list_body(reply: Option<&[u8]>) -> Option<String> {
+    route::list_body(reply).ok()
+}
+
+/// The step to take, when it did not.
+#[napi(catch_unwind)]
+pub fn interaction_list_unreadable(reply: Option<&[u8]>) -> Option<String> {
+    route::list_body(reply).err().map(|error| route::list_failed(&error).to_json())
 }
 
 /// One answer on its way. Each method reports how the last step ended, and returns the next.

@@ -50,12 +50,11 @@ pub fn sidecar_succeeded(name: Live<'_>, body: Option<String>) -> String {
 }
 
 #[napi(catch_unwind)]
-pub fn sidecar_state_is_terminal(
-    state: Live<'_>,
-    has_execution: bool,
-    has_asks: bool,
-    reconnectable: Live<'_>,
-) -> bool {
-    let activity = Activity { has_execution, has_asks, reconnectable: reconnectable.as_bool() };
-    session::is_terminal(text_or_empty(state).as_bytes(), activity)
+pub fn sidecar_state_is_settled(state: Live<'_>) -> bool {
+    session::is_settled(text_or_empty(state).as_bytes())
+}
+
+#[napi(catch_unwind)]
+pub fn sidecar_is_terminal(is_settled: bool, has_execution: bool, has_asks: bool, reconnectable: Live<'_>) -> bool {
+    session::is_terminal(is_settled, Activity { has_execution, has_asks, reconnectable: reconnectable.as_bool() })
 }

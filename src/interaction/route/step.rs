@@ -98,7 +98,7 @@ impl Step {
             Action::Finalize => named("finalize"),
             Action::Reply(reply) => {
                 let (status, body) = reply.render();
-                named("reply").number("status", status.into()).json("body", &body)
+                named("reply").number("status", status.into()).string("body", &body)
             }
         };
         step.optional_json("log", self.log.as_ref().map(Log::to_json).as_deref()).finish()
