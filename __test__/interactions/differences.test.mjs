@@ -1,4 +1,4 @@
-// One test for each row of the Interactions table in docs/compatibility.md.
+// The rows of the Interactions table in docs/compatibility.md, but for those on limits and the request schema.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
@@ -135,6 +135,13 @@ test('a body that is not UTF-8 is refused, not garbled', async () => {
   const body = Buffer.from(JSON.stringify({ ...BODY, data: { note: 'café' } }), 'latin1')
   const { status, error, names } = await answer(['a'], {}, { body })
   assert.deepEqual([status, error, names], [400, 'Invalid JSON body: expected UTF-8', []])
+})
+
+test('a signature reads fields as they would be sent', () => {
+  const signatureOf = (fields) =>
+    turnkeep.questionInteractionContentSignature({ kind: 'question', title: 'When?', fields })
+  const fields = [{ type: 'text', name: 'when', default: new Date(0) }]
+  assert.equal(signatureOf(fields), signatureOf(JSON.parse(JSON.stringify(fields))))
 })
 
 test('a reconcile that returns nothing leaves the answer unsettled', async () => {

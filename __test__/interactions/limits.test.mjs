@@ -113,3 +113,8 @@ test('a request that is too deep, too large, or doubles at each level is refused
     assert.match(turnkeep.parseInteractionRequest({ request }).error, /^malformed .*(size limit|larger than)/)
   }
 })
+
+test('none of these refusals took much memory', () => {
+  const peakMiB = process.resourceUsage().maxRSS / 1024
+  assert.ok(peakMiB < 768, `the process reached ${peakMiB} MiB`)
+})

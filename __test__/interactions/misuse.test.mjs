@@ -80,6 +80,7 @@ test('a body may arrive in shared or foreign buffers, and a detached or broken o
     200,
   )
   assert.equal(await statusOf(only(detached)), 400)
+  assert.equal(await statusOf(only(JSON.stringify(BODY))), 400)
   assert.equal(await statusOf(explode), 400)
 })
 

@@ -53,12 +53,13 @@ export default async function run(bench) {
     return () => route.list(request)
   }
 
-  const [one, twenty, thousand] = [1, 20, 1000].map(distinctQuestions)
+  const [one, twenty, thousand, tenThousand] = [1, 20, 1000, 10_000].map(distinctQuestions)
   const repeats = Array.from({ length: 100 }, (_, index) => question(`ask-${index}`))
   await compareRoute('answer the only ask', 200, answering(answerScript(one)))
   await compareRoute('answer with 20 asks outstanding', 100, answering(answerScript(twenty)))
   await compareRoute('answer with 1,000 asks outstanding', 3, answering(answerScript(thousand)))
   await compareRoute('answer with 1,000 asks outstanding and every hook', 3, answering(answerScript(thousand), HOOKS))
+  await compareRoute('answer with 10,000 asks outstanding', 1, answering(answerScript(tenThousand)))
   await compareRoute('answer an ask that has 99 duplicates', 5, answering(answerScript(repeats, 99)))
   await compareRoute('list one ask', 400, listing(one))
   await compareRoute('list 1,000 asks', 5, listing(thousand))

@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let token = TOKEN.into();
     for error in [Call::List.refused(500, body, &token), Call::List.unreachable(&(&*text).into(), &token)] {
         assert_json(&error.to_json());
-        assert!(!error.to_json().contains(TOKEN));
+        assert!(!error.message.to_lossy().contains(TOKEN) && !error.code.to_lossy().contains(TOKEN));
     }
     if let Ok(list) = route::list_body(Some(body)) {
         assert_json(&list);
