@@ -17,7 +17,7 @@ type Units = string
 export async function buildAddon({ profile }) {
   const typeDefDir = join(root, 'target', profile, 'type-defs')
   mkdirSync(typeDefDir, { recursive: true })
-  const library = buildLibrary(['build', '--profile', profile], { NAPI_TYPE_DEF_TMP_FOLDER: typeDefDir })
+  const library = buildLibrary(['--profile', profile], { env: { NAPI_TYPE_DEF_TMP_FOLDER: typeDefDir } })
 
   // By rename: overwriting a library that a running process has mapped would crash it.
   const addon = join(root, 'dist', `turnkeep.${thisPlatform()}.node`)

@@ -10,5 +10,6 @@ export const WASM_PATH = join(root, 'dist/web/turnkeep.wasm')
 
 export function buildWasm() {
   const features = ['--no-default-features', '--features', 'binding']
-  copyFileSync(buildLibrary(['build', '--profile', 'wasm', '--target', WASM_TARGET, ...features]), WASM_PATH)
+  const linking = ['--', '-Clink-arg=--compress-relocations']
+  copyFileSync(buildLibrary(['--profile', 'wasm', '--target', WASM_TARGET, ...features, ...linking]), WASM_PATH)
 }

@@ -3,9 +3,12 @@ import { existsSync } from 'node:fs'
 
 import { root, run } from './project.mjs'
 
-/** Runs a cargo build command, and gives the path of the library that it made. */
-export function buildLibrary(args, env) {
-  const messages = run('cargo', [...args, '--locked', '--message-format=json-render-diagnostics'], {
+// Only the shared library: building the fuzzers' rlib beside it would turn link-time optimisation off.
+const BUILD = ['rustc', '--lib', '--crate-type', 'cdylib', '--locked', '--message-format=json-render-diagnostics']
+
+/** Compiles the crate, and gives the path of the library. */
+export function buildLibrary(args, { env, cargo = 'cargo' } = {}) {
+  const messages = run(cargo, [...BUILD, ...args], {
     env,
     stdio: ['ignore', 'pipe', 'inherit'],
   })

@@ -17,9 +17,9 @@ function select(triple, suffix = '') {
 
 function build(platform, triple) {
   // Only Windows has Microsoft's libraries. Its own linker is used there.
-  const tool = triple.endsWith('msvc') || process.platform === 'darwin' ? 'build' : 'zigbuild'
+  const cargo = triple.endsWith('msvc') || process.platform === 'darwin' ? 'cargo' : 'cargo-zigbuild'
   const { args, env } = select(triple, triple.endsWith('linux-gnu') ? `.${OLDEST_GLIBC}` : '')
-  copyFileSync(buildLibrary([tool, '--release', ...args], env), prebuiltPath(platform))
+  copyFileSync(buildLibrary(['--release', ...args], { env, cargo }), prebuiltPath(platform))
 }
 
 /** Checking links nothing, so the C libraries' compiler may be one that does nothing. */

@@ -18,6 +18,7 @@ const files = folders.flatMap((folder) =>
 )
 
 install('__test__/peers')
+if (folders.includes('installs')) install('__test__/installs/tools')
 // turnkeep's optional peer, the AWS SDK, is installed with the other test packages.
 const NODE_PATH = [join(tests, 'peers/node_modules'), process.env.NODE_PATH].filter(Boolean).join(delimiter)
 run(process.execPath, ['--test', '--test-reporter=spec', '--test-concurrency=2', ...files], { env: { NODE_PATH } })
