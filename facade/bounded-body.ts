@@ -1,5 +1,3 @@
-const decoder = new TextDecoder()
-
 /** A body's bytes. Past `limit` it stops reading and gives `undefined`. */
 export async function readBoundedBytes(message: Request | Response, limit: number): Promise<Uint8Array | undefined> {
   const stream = message.body as ReadableStream<Uint8Array> | null
@@ -36,5 +34,5 @@ export async function readBoundedBytes(message: Request | Response, limit: numbe
 /** A body's text, as `text()` gives it, or `undefined` past `limit` bytes. */
 export async function readBoundedText(message: Request | Response, limit: number): Promise<string | undefined> {
   const bytes = await readBoundedBytes(message, limit)
-  return bytes && decoder.decode(bytes)
+  return bytes && new TextDecoder().decode(bytes)
 }

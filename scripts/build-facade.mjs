@@ -10,7 +10,11 @@ import { root, write } from './project.mjs'
 
 const loader = (name) => `facade/loader/${name}.ts`
 const common = { cwd: root, transform: { target: 'es2022' }, experimental: { attachDebugInfo: 'none' } }
-const naming = { chunkFileNames: 'shared-[name].js', comments: false }
+const naming = (extension) => ({
+  entryFileNames: `[name].${extension}`,
+  chunkFileNames: `shared-[name].${extension}`,
+  comments: false,
+})
 
 /** The `.mjs` files only re-export, so that `require` and `import` give the same classes. */
 async function buildForNode() {
@@ -19,12 +23,13 @@ async function buildForNode() {
     input: { ...input, loader: loader('node'), wasm: loader('wasm') },
     platform: 'node',
     external: isExternal,
-    output: { ...naming, dir: 'dist', format: 'cjs', strict: true, dynamicImportInCjs: false },
+    output: { ...naming('js'), dir: 'dist', format: 'cjs', strict: true, dynamicImportInCjs: false },
   })
   for (const { name, exports } of output.filter((chunk) => chunk.isEntry && chunk.name in input))
     write(`dist/${name}.mjs`, `import entry from './${name}.js'\n\nexport const { ${exports.join(', ')} } = entry\n`)
 }
 
+/** `#loader` stays an import, which package.json resolves for each runtime. */
 async function buildForWeb() {
   const loaders = ['workerd', 'browser'].map((name) => [
     `loader-${name}`,
@@ -36,17 +41,15 @@ async function buildForWeb() {
     platform: 'browser',
     external: (id) => isExternal(id) || id === '#loader' || id.endsWith('.wasm'),
     makeAbsoluteExternalsRelative: false,
-    output: { ...naming, dir: 'dist/web', format: 'esm' },
+    output: { ...naming('mjs'), dir: 'dist/web', format: 'esm' },
   })
-  // `node` is for test runners that pick the browser's files and then run them in Node.
-  const conditions = { workerd: './loader-workerd.js', node: './loader-node.js', default: './loader-browser.js' }
-  write('dist/web/loader-node.js', "import loader from '../loader.js'\n\nexport const { core } = loader\n")
-  write('dist/web/package.json', JSON.stringify({ type: 'module', imports: { '#loader': conditions } }, null, 2))
+  // For test runners that pick the browser's files, and then run them in Node.
+  write('dist/web/loader-node.mjs', "import loader from '../loader.js'\n\nexport const { core } = loader\n")
 }
 
 export async function buildFacade() {
   for (const file of readdirSync(join(root, 'dist'), { recursive: true }))
-    if (file.endsWith('.js')) rmSync(join(root, 'dist', file))
+    if (/\.m?js$/.test(file)) rmSync(join(root, 'dist', file))
   await buildForNode()
   await buildForWeb()
 }
