@@ -26,7 +26,9 @@ function zero(bytes: Uint8Array, { zeroed }: SealedPiece): void {
 }
 
 async function sealOnPlatform(bytes: Uint8Array, isArtifact: boolean): Promise<SealedBlob> {
-  const digest = await crypto.subtle.digest('SHA-256', bytes as BufferSource)
+  // The platform refuses shared memory.
+  const unshared = bytes.buffer instanceof ArrayBuffer ? bytes : new Uint8Array(bytes)
+  const digest = await crypto.subtle.digest('SHA-256', unshared as BufferSource)
   return { key: native.blobKeyOfDigest(new Uint8Array(digest), isArtifact), bytes }
 }
 
@@ -55,8 +57,9 @@ async function sealInPieces(source: Uint8Array, { pacer, redactor, isArtifact = 
 
 /** Gives a redacted copy of `source`, and its key. `source` itself is never changed. */
 export function seal(source: Uint8Array, sealing: Sealing): SealedBlob | Promise<SealedBlob> {
-  if (source.length > SMALL_BYTES) return sealInPieces(source, sealing)
   const { redactor, isArtifact = false } = sealing
+  if (!redactor && native.leavesDigestToPlatform(source.length)) return sealOnPlatform(source, isArtifact)
+  if (source.length > SMALL_BYTES) return sealInPieces(source, sealing)
   const bytes = redactor ? new Uint8Array(source) : source
   const sealed = native.sealBlob(bytes, isArtifact, redactor)
   zero(bytes, sealed)

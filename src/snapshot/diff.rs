@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Content, Manifest, path};
+use super::{Content, Manifest, order_by_text, path};
 
 /// Paths, each list in the order of their bytes.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub fn diff<'a>(before: &'a Manifest, after: &'a Manifest) -> Diff<'a> {
         removed: new.lacks(before),
     };
     for paths in [&mut diff.added, &mut diff.changed, &mut diff.removed] {
-        paths.sort_unstable();
+        *paths = order_by_text(paths.len(), &|index| paths[index]).into_iter().map(|index| paths[index]).collect();
     }
     diff
 }

@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::{Answers, Callbacks, Content, Entry, Kind, NodeKind, Policy, RawEntry, SnapshotError, limits, path};
+use super::{
+    Answers, Callbacks, Content, Entry, Kind, NodeKind, Policy, RawEntry, SnapshotError, limits, order_by_text, path,
+};
 
 /// Entries with safe, distinct paths, none of them below a file or a symlink.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,8 +19,11 @@ pub struct Manifest {
 impl Manifest {
     /// Makes a manifest of a walk's selected entries, whose paths have passed [`path::check`].
     /// It sorts them by their paths' bytes, and drops each directory with an entry below it.
-    pub fn from_walk(mut entries: Vec<Entry>) -> Self {
-        entries.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+    pub fn from_walk(mut walked: Vec<Entry>) -> Self {
+        let order = order_by_text(walked.len(), &|index| &walked[index].path);
+        let take =
+            |index: usize| Entry { path: std::mem::take(&mut walked[index].path), content: walked[index].content };
+        let mut entries: Vec<Entry> = order.into_iter().map(take).collect();
         entries.dedup_by(|later, earlier| later.path == earlier.path);
         let implied: Vec<bool> = (0..entries.len())
             .map(|index| entries[index].file().is_none() && has_descendant(&entries[index..]))
@@ -56,16 +61,6 @@ impl Manifest {
             nodes[first..].reverse();
         }
         nodes
-    }
-
-    /// Refuses a manifest that `policy` could not have captured. The callbacks are asked only
-    /// about [`Self::nodes`].
-    pub fn check_policy(&self, policy: &Policy, callbacks: &mut dyn Callbacks) -> Result<(), SnapshotError> {
-        let mut dirs = AllowedDirs::default();
-        self.entries.iter().try_for_each(|entry| {
-            dirs.check(&entry.path, policy, callbacks)?;
-            check_selected(&entry.path, entry.kind().policy_kind(), policy, callbacks)
-        })
     }
 }
 
@@ -237,8 +232,8 @@ pub(super) mod tests {
 
     #[test]
     fn the_policy_covers_ancestors() {
-        let manifest = parse(&[".claude/skills/x/y"]).unwrap();
-        let refused = manifest.check_policy(&Policy::default(), &mut Answers::default());
+        let entries = RawEntry::list(r#"[{"path":".claude/skills/x/y","kind":"dir"}]"#).unwrap();
+        let refused = ManifestBuilder::default().push(&entries[0], &Policy::default(), &mut Answers::default());
         assert_eq!(refused, Err(SnapshotError::ExcludedAncestor(".claude/skills/x".into())));
     }
 }

@@ -31,3 +31,11 @@ pub use seal::{Sealed, Sealer};
 fn sort_indexes(indexes: &mut [usize], compare: &dyn Fn(usize, usize) -> std::cmp::Ordering) {
     indexes.sort_unstable_by(|&left, &right| compare(left, right).then(left.cmp(&right)));
 }
+
+/// The indexes below `count`, in the order of their texts' bytes.
+fn order_by_text<'a>(count: usize, text: &dyn Fn(usize) -> &'a str) -> Vec<usize> {
+    let texts: Vec<&str> = (0..count).map(text).collect();
+    let mut order: Vec<usize> = (0..count).collect();
+    sort_indexes(&mut order, &|left, right| texts[left].cmp(texts[right]));
+    order
+}

@@ -31,7 +31,7 @@ pub fn is_valid_name(name: &str) -> bool {
 
 /// The number of segments in `path`.
 pub fn depth(path: &str) -> usize {
-    path.bytes().filter(|&byte| byte == b'/').count() + 1
+    memchr::memchr_iter(b'/', path.as_bytes()).count() + 1
 }
 
 /// The directories above `path`, nearest first, without the workspace itself.

@@ -29,6 +29,8 @@ pub enum Exclusions {
 }
 
 /// A resolved policy, less the callbacks themselves.
+///
+/// It is asked about a path only once it has let the directories above it through.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Policy {
     /// Protects the projection directory, whatever the callbacks say.
@@ -104,7 +106,7 @@ impl Policy {
     pub fn always_excludes(&self, path: &str) -> bool {
         self.protects(path)
             || matches!(&self.exclusions, Exclusions::Default { workspace_hash }
-                if is_excluded_by_default(path, workspace_hash.as_deref()))
+                if is_listed(path, workspace_hash.as_deref()))
     }
 
     pub fn excludes(&self, path: &str, kind: Kind, callbacks: &mut dyn Callbacks) -> bool {
@@ -129,8 +131,16 @@ impl Policy {
 /// The built-in list: version control, dependencies, environment files, and what the framework
 /// projects into a workspace.
 pub fn is_excluded_by_default(path: &str, workspace_hash: Option<&str>) -> bool {
-    let is_private = |name: &str| matches!(name, ".git" | "node_modules") || name.starts_with(".env");
-    path.split('/').any(is_private) || is_framework_link(path) || is_projection(path, workspace_hash)
+    is_listed(path, workspace_hash) || path.split('/').any(is_private)
+}
+
+/// Like [`is_excluded_by_default`], without going over every ancestor's name again.
+fn is_listed(path: &str, workspace_hash: Option<&str>) -> bool {
+    path.rsplit('/').next().is_some_and(is_private) || is_framework_link(path) || is_projection(path, workspace_hash)
+}
+
+fn is_private(name: &str) -> bool {
+    matches!(name, ".git" | "node_modules") || name.starts_with(".env")
 }
 
 fn is_framework_link(path: &str) -> bool {

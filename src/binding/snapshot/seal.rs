@@ -36,8 +36,13 @@ fn blob_kind(is_artifact: bool) -> BlobKind {
     if is_artifact { BlobKind::Artifact } else { BlobKind::File }
 }
 
+#[napi(catch_unwind)]
+pub fn leaves_digest_to_platform(size: f64) -> bool {
+    cfg!(target_family = "wasm") && size > PLATFORM_DIGEST_BYTES
+}
+
 fn sealer(size: f64, redactor: Option<&SnapshotRedactor>) -> Result<Sealer> {
-    let hashes = !cfg!(target_family = "wasm") || size <= PLATFORM_DIGEST_BYTES;
+    let hashes = !leaves_digest_to_platform(size);
     Ok(Sealer::new(redactor.map(SnapshotRedactor::shared).transpose()?, hashes.then(Hasher::default)))
 }
 
@@ -68,7 +73,7 @@ impl BlobSealer {
     }
 
     #[napi(catch_unwind)]
-    #[cfg_attr(target_family = "wasm", expect(unused_variables))]
+    #[cfg_attr(target_family = "wasm", allow(unused_variables))]
     pub fn push<'env>(
         &mut self,
         env: &'env Env,

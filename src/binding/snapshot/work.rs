@@ -37,7 +37,7 @@ pub fn discard(value: impl Send + 'static, entries: usize) {
 /// Resolves once the event loop has turned. Unlike a timer it adds no delay, and fake timers leave it
 /// alone. `null` in WebAssembly.
 #[napi_derive::napi(catch_unwind)]
-#[cfg_attr(target_family = "wasm", expect(unused_variables))]
+#[cfg_attr(target_family = "wasm", allow(unused_variables))]
 pub fn next_loop_turn(env: &Env) -> Result<Option<PromiseRaw<'_, ()>>> {
     #[cfg(target_family = "wasm")]
     return Ok(None);

@@ -24,13 +24,20 @@ pub(super) struct Fold {
 }
 
 impl Fold {
-    /// The fold that turns `text` into `folded`, if there is one.
-    pub fn between(text: &[u8], folded: &[u8]) -> Option<Self> {
+    /// Stands for lines of uneven lengths, which are zeroed but cannot be put back.
+    const UNEVEN: Self = Self { is_crlf: false, first: 0, width: 0 };
+
+    /// The fold that turns `text` into `folded`.
+    pub fn between(text: &[u8], folded: &[u8]) -> Self {
+        Self::of_first_lines(folded).filter(|fold| fold.apply(text).as_deref() == Some(folded)).unwrap_or(Self::UNEVEN)
+    }
+
+    fn of_first_lines(folded: &[u8]) -> Option<Self> {
         let is_break = |byte: &u8| matches!(byte, b'\r' | b'\n');
         let first = folded.iter().position(is_break)?;
         let is_crlf = folded[first] == b'\r';
         let width = folded.get(first + 1 + usize::from(is_crlf)..)?.split(is_break).next()?.len();
-        Some(Self { is_crlf, first, width }).filter(|fold| fold.apply(text).as_deref() == Some(folded))
+        Some(Self { is_crlf, first, width })
     }
 
     pub fn apply(self, text: &[u8]) -> Option<Vec<u8>> {

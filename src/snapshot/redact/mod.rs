@@ -121,7 +121,8 @@ impl Redactor {
                 .last()
                 .zip(broken.peek())
                 .is_some_and(|(last, (_, next))| last.span.start <= span.start && next.start <= last.match_end);
-            if !is_covered && let Some(fold) = Fold::between(self.matcher.pattern(id), &bytes[span.clone()]) {
+            if !is_covered {
+                let fold = Fold::between(self.matcher.pattern(id), &bytes[span.clone()]);
                 found.push(self.locate(bytes, id, span, Some(fold)));
             }
         }

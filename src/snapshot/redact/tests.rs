@@ -69,6 +69,17 @@ fn a_name_is_refused_without_its_secret_being_told() {
 }
 
 #[test]
+fn unevenly_folded_text_is_zeroed_and_left_so() {
+    let secret: String = ('!'..='~').collect();
+    let digits = hex::encode(&secret);
+    let mut bytes = [&digits[..60], &digits[60..121], &digits[121..]].join("\n").into_bytes();
+    let redactor = redactor(&[secret]);
+    let ranges = redactor.redact_recording(&mut bytes);
+    assert!(bytes.iter().all(|&byte| byte == 0));
+    assert_eq!(redactor.original(&ranges[0]), None);
+}
+
+#[test]
 fn a_secret_of_another_length_fills_nothing() {
     let mut bytes = b"key=hunter2hunter2".to_vec();
     let ranges = redactor(&["hunter2hunter2"]).redact_recording(&mut bytes);

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::shell::{self, Batch};
 use super::{EXECUTE_BITS, Visit, Walk};
 use crate::snapshot::{
-    BlobKind, DEFAULT_MODE, Digest, Existing, FileEntry, Manifest, NodeKind, SnapshotError, path, plan_restore,
-    sort_indexes,
+    BlobKind, DEFAULT_MODE, Digest, Existing, FileEntry, Manifest, NodeKind, SnapshotError, order_by_text, path,
+    plan_restore, sort_indexes,
 };
 
 /// Verified blobs stay in memory if they all fit in this.
@@ -74,10 +74,7 @@ impl Restore {
         let mut removes: Vec<_> =
             removes.into_iter().map(|index| Change::Remove(existing[index].path.clone())).collect();
 
-        let mut order: Vec<usize> = (0..plan.writes.len()).collect();
-        sort_indexes(&mut order, &|left, right| {
-            entries[plan.writes[left].entry].path.cmp(&entries[plan.writes[right].entry].path)
-        });
+        let order = order_by_text(plan.writes.len(), &|index| &entries[plan.writes[index].entry].path);
         let mut writes = Vec::new();
         let mut modes = Vec::new();
         let mut needs_shell = None;
