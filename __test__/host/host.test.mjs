@@ -14,7 +14,7 @@ import {
   TurnStreamDO,
 } from 'turnkeep/turn-stream'
 
-import { skipOnWasm } from '../support/environment.mjs'
+import { skipOnWasm, skipOnWindows } from '../support/environment.mjs'
 import { COMPLETED, emit, freezeClock, labels, postTo, STARTED, THREAD, turn } from '../turn-stream/helpers.mjs'
 import { DATABASES, openHost, POSTGRES, runSql, SQLITE } from './databases.mjs'
 import { serveViewers, watch } from './viewers.mjs'
@@ -26,8 +26,8 @@ const withHost = (options, body) => `
   const turns = require('turnkeep/turn-stream')
   require('turnkeep/host').openTurnHost({ ${options} }).then(async (host) => { ${body} })`
 const spread = (location) => `...${JSON.stringify(location)}`
-const runNode = (source) =>
-  promisify(execFile)(process.execPath, ['--expose-gc', '-e', source], { cwd: new URL('.', import.meta.url) })
+const run = (program, args) => promisify(execFile)(program, args, { cwd: new URL('.', import.meta.url) })
+const runNode = (source) => run(process.execPath, ['--expose-gc', '-e', source])
 
 const START_WRITING = `
   const store = turns.createDurableObjectTurnEventStore(host.namespace)
@@ -138,11 +138,12 @@ for (const { name, skip, create } of DATABASES) {
   })
 }
 
-describe('opening a host', { skip: skipOnWasm }, () => {
+describe('opening and running a host', { skip: skipOnWasm }, () => {
   test('bad options are named', async () => {
     for (const [options, message] of [
       [undefined, /either a path/],
       [{ path: '' }, /either a path/],
+      [{ path: 'postgres://me:hunter2@127.0.0.1/app' }, /as postgres/],
       [{ path: 'a', postgres: 'b' }, /either a path/],
       [{ ...SQLITE.create(), lockTtlMs: NaN }, /lockTtlMs/],
       [{ ...SQLITE.create(), durableObject: class {} }, /extends/],
@@ -159,6 +160,21 @@ describe('opening a host', { skip: skipOnWasm }, () => {
     await assert.rejects(openTurnHost({ path }), { code: 'HOST_DATABASE_ERROR', message: /not a database/ })
     assert.equal(readFileSync(path, 'utf8'), 'notes '.repeat(100))
     await assert.rejects(openTurnHost({ path: dirname(path) }), { code: 'HOST_UNAVAILABLE' })
+  })
+
+  test('a write that the disk refuses is an error, and what was acknowledged stays', { skip: skipOnWindows }, async () => {
+    const body = `
+      const store = turns.createDurableObjectTurnEventStore(host.namespace)
+      let acknowledged = 0, code
+      while (!code && acknowledged < 200) {
+        const append = store.append('turn', [{ seq: acknowledged + 1, event: 'x'.repeat(100_000) }])
+        await append.then(() => acknowledged++, (error) => (code = error.code))
+      }
+      console.log(JSON.stringify({ code, acknowledged, stored: (await store.read('turn', 0)).length }))`
+    const limited = ['-c', 'ulimit -f 2000 && exec "$@"', 'sh', process.execPath, '-e', withHost(spread(SQLITE.create()), body)]
+    const { code, acknowledged, stored } = JSON.parse((await run('sh', limited)).stdout)
+    assert.deepEqual([code, stored], ['HOST_DATABASE_ERROR', acknowledged])
+    assert.ok(acknowledged > 0)
   })
 
   function copyFixture(name) {

@@ -376,6 +376,7 @@ function testRequests(open) {
     for (const [path, body] of [
       [TURN_STREAM_PATHS.broadcast, 'null'],
       [TURN_STREAM_PATHS.broadcast, '{"type":'],
+      [TURN_STREAM_PATHS.broadcast, '{"line\nbreak":1}'],
       [TURN_STREAM_PATHS.turnEventsAppend, '{"events":[{"seq":1,"event":"a"},null]}'],
     ]) {
       assert.equal((await postTo(namespace, 'turn:turn', path, body)).status, 400)

@@ -1,9 +1,9 @@
 import { deserialize, serialize } from 'node:v8'
 
-import type { TurnExtras, TurnFrame, TurnReply } from '../binding.js'
+import type { HostPage, TurnEventRange, TurnExtras, TurnFrame, TurnReply } from '../binding.js'
 import { type Channel, type FrameListener, ServingStorage, stringifyLock } from '../turn-stream/channel.js'
 import { tables } from '../turn-stream/tables.js'
-import type { TurnStreamStorage } from '../turn-stream/types.js'
+import type { BufferedTurnEvent, TurnStreamStorage } from '../turn-stream/types.js'
 import type { Thread } from './thread.js'
 
 interface Codec {
@@ -53,8 +53,14 @@ export class DatabaseChannel extends ServingStorage implements TurnStreamStorage
     )
   }
 
-  scanEvents(start: string, visit: (key: string, event: string) => void): Promise<void> {
-    return this.#scan(tables.eventPrefix, start, visit)
+  async readEvents({ start, afterSeq }: TurnEventRange): Promise<BufferedTurnEvent[]> {
+    const events: BufferedTurnEvent[] = []
+    await this.#scan(tables.eventPrefix, start, ({ text, ends, seqs }) => {
+      for (let row = 0; row < seqs.length; row++) {
+        if (seqs[row] > afterSeq) events.push({ seq: seqs[row], event: text.slice(ends[2 * row], ends[2 * row + 1]) })
+      }
+    })
+    return events
   }
 
   get<T>(key: string): Promise<T | undefined> {
@@ -81,20 +87,20 @@ export class DatabaseChannel extends ServingStorage implements TurnStreamStorage
 
   async list<T>({ prefix = '', start = '' }: { prefix?: string; start?: string } = {}): Promise<Map<string, T>> {
     const found = new Map<string, T>()
-    await this.#scan(prefix, start, (key, text) => found.set(key, codecOf(key).decode(text) as T))
+    await this.#scan(prefix, start, ({ text, ends }) => {
+      for (let index = 0; index < ends.length; index += 2) {
+        const key = text.slice(ends[index - 1], ends[index])
+        found.set(key, codecOf(key).decode(text.slice(ends[index], ends[index + 1])) as T)
+      }
+    })
     return found
   }
 
-  #scan(prefix: string, start: string, visit: (key: string, text: string) => void): Promise<void> {
+  #scan(prefix: string, start: string, onPage: (page: HostPage) => void): Promise<void> {
     return this.#thread.call(
       (thread, id) => thread.list(id, this.#name, prefix, start),
-      ({ pages }) => {
-        for (const { text, ends } of pages!) {
-          for (let index = 0, rowStart = 0; index < ends.length; rowStart = ends[index + 1], index += 2) {
-            visit(text.slice(rowStart, ends[index]), text.slice(ends[index], ends[index + 1]))
-          }
-        }
-      },
+      () => {},
+      onPage,
     )
   }
 }

@@ -1,4 +1,4 @@
-import type { HostDatabase, HostEvent, HostThread, TurnFrame } from '../binding.js'
+import type { HostDatabase, HostEvent, HostPage, HostThread, TurnFrame } from '../binding.js'
 import { revive } from '../errors.js'
 import { native } from '../native.js'
 
@@ -10,6 +10,7 @@ interface Call {
   /** Runs in its place among the frames, which a promise's continuation would not. */
   settle(event: HostEvent): void
   reject(error: Error): void
+  onPage?(page: HostPage): void
 }
 
 export interface FeedListener {
@@ -47,7 +48,11 @@ export class Thread {
   }
 
   /** `submit` may give the result itself, when the thread has no part in it. */
-  call<T>(submit: (thread: HostThread, id: number) => T | null | void, read: (event: HostEvent) => T): Promise<T> {
+  call<T>(
+    submit: (thread: HostThread, id: number) => T | null | void,
+    read: (event: HostEvent) => T,
+    onPage?: Call['onPage'],
+  ): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.#isClosed) throw closedError()
       const id = (this.#lastId = (this.#lastId % LAST_ID) + 1)
@@ -58,7 +63,7 @@ export class Thread {
         throw revive(error)
       }
       if (this.#calls.size === 0) this.#keepAlive.ref()
-      this.#calls.set(id, { settle: (event) => resolve(read(event)), reject })
+      this.#calls.set(id, { settle: (event) => resolve(read(event)), reject, onPage })
     })
   }
 
@@ -83,14 +88,16 @@ export class Thread {
 
   #settle(id: number, event: HostEvent): void {
     const call = this.#calls.get(id)!
-    this.#calls.delete(id)
-    if (this.#calls.size === 0 && !this.#isClosed) this.#keepAlive.unref()
     try {
-      if (event.error) throw revive(event.error)
-      call.settle(event)
+      if (event.page) call.onPage?.(event.page)
+      else if (event.error) call.reject(revive(event.error))
+      else call.settle(event)
     } catch (error) {
       call.reject(error as Error)
     }
+    if (event.page) return
+    this.#calls.delete(id)
+    if (this.#calls.size === 0 && !this.#isClosed) this.#keepAlive.unref()
   }
 
   #stop(reason: Error): void {

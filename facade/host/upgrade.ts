@@ -43,7 +43,7 @@ export class Upgrades {
       if (this.#thread.isClosed) return refuse(socket, new Response('The host is closed', { status: 503 }))
       // A subclass's constructor may throw, and that is best found out while a 500 can still be sent.
       this.#channels.open(admission.channelKey)
-      server.handleUpgrade(message, socket, head, (ws) => this.#serve(ws, admission, maxBufferedBytes, onError))
+      server.handleUpgrade(message, socket, head, (ws) => this.#serve(ws, new Viewer(ws, socket, maxBufferedBytes), admission, onError))
     }
 
     return function (this: Server | undefined, message, socket, head) {
@@ -61,9 +61,8 @@ export class Upgrades {
     }
   }
 
-  #serve(ws: WebSocket, admission: Admission, maxBufferedBytes: number, onError: (error: unknown) => void): void {
+  #serve(ws: WebSocket, viewer: Viewer, admission: Admission, onError: (error: unknown) => void): void {
     const { channelKey } = admission
-    const viewer = new Viewer(ws, maxBufferedBytes)
     const fail = (error: unknown): void => {
       viewer.close(CloseCode.failed, 'The host failed')
       if (!this.#thread.isClosed) onError(error)

@@ -1,12 +1,11 @@
-import type { TurnExtras, TurnFrame, TurnReply } from '../binding.js'
+import type { TurnEventRange, TurnExtras, TurnFrame, TurnReply } from '../binding.js'
 import type { BufferedTurnEvent } from './types.js'
 
 /** Where a channel's requests meet its state. Each call is one atomic step, and calls take effect in order. */
 export interface Channel {
   /** `onReplay` gets a `sync`'s frames in their place among the live ones: after those they cover, before the rest. */
   run(path: string, body: string, extras?: TurnExtras, onReplay?: (frames: TurnFrame[]) => void): Promise<TurnReply>
-  /** Calls `visit` with each stored event from the key `start` on. */
-  scanEvents(start: string, visit: (key: string, event: string) => void): Promise<void>
+  readEvents(range: TurnEventRange): Promise<BufferedTurnEvent[]>
 }
 
 export type FrameListener = (frame: TurnFrame) => void

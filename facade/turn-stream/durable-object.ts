@@ -5,7 +5,6 @@ import { type Answer, type Channel, type DirectCall, ServingStorage } from './ch
 import { StorageChannel } from './storage-channel.js'
 import { routes, tables } from './tables.js'
 import type {
-  BufferedTurnEvent,
   DurableTurnLock,
   TurnStreamDOOptions,
   TurnStreamDOState,
@@ -160,15 +159,8 @@ export class TurnStreamDO {
       extras = { options, hook: { executionId: reply.ask, defer } }
       reply = await this.#channel.run(path, body, extras)
     }
-    if (!reply.events) return { status: reply.status ?? 200, json: reply.json }
-
-    const { start, afterSeq } = reply.events
-    const events: BufferedTurnEvent[] = []
-    await this.#channel.scanEvents(start, (key, event) => {
-      const seq = Number(key.slice(tables.eventPrefix.length))
-      if (seq > afterSeq) events.push({ seq, event })
-    })
-    return { status: 200, events }
+    if (reply.events) return { status: 200, events: await this.#channel.readEvents(reply.events) }
+    return { status: reply.status ?? 200, json: reply.json }
   }
 
   #settings(): TurnOptions | undefined {

@@ -39,7 +39,8 @@ export function appendSegmentEvent(
   const retiredSeq = segment ? undefined : retiredExecutions.get(store)?.get(executionId)
   const placement = native.turnPlaceEvent(kind, standingOf(segment, retiredSeq))
   const seq = (segment?.maxSeq ?? retiredSeq ?? 0) + 1
-  const stamped = { ...incoming, seq }
+  // Naming the usual prototype changes nothing, and avoids a V8 path where adding to a spread copy costs ten times more.
+  const stamped = { __proto__: Object.prototype, ...incoming, seq }
 
   if (placement === Placement.Late) {
     retiredExecutions.get(store)?.set(executionId, seq)

@@ -1,10 +1,10 @@
-import type { TurnExtras, TurnFrame, TurnReply, TurnStep } from '../binding.js'
+import type { TurnEventRange, TurnExtras, TurnFrame, TurnReply, TurnStep } from '../binding.js'
 import { revive } from '../errors.js'
 import { KeyedQueue } from '../keyed-queue.js'
 import { native } from '../native.js'
 import { type Channel, type FrameListener, stringifyLock } from './channel.js'
 import { tables, TURN_STREAM_STORAGE_KEYS } from './tables.js'
-import type { TurnStreamStorage } from './types.js'
+import type { BufferedTurnEvent, TurnStreamStorage } from './types.js'
 
 const EMPTY = 'null'
 
@@ -47,7 +47,8 @@ export class StorageChannel implements Channel {
       }
 
       // Storage first: if it fails, memory is as it was and no viewer has seen the event.
-      for (const [key, event] of step.rows ?? []) await this.#storage.put(key, event)
+      const { rows = [] } = step
+      for (let index = 0; index < rows.length; index += 2) await this.#storage.put(rows[index], rows[index + 1])
       for (const [slot, json] of step.slots ?? []) if (tables.slots[slot].stored) await this.#write(slot, json)
       for (const [slot, json] of step.slots ?? []) if (tables.slots[slot].remembered) this.#remembered[slot] = json
 
@@ -61,11 +62,16 @@ export class StorageChannel implements Channel {
     })
   }
 
-  async scanEvents(start: string, visit: (key: string, event: string) => void): Promise<void> {
+  async readEvents({ start, afterSeq }: TurnEventRange): Promise<BufferedTurnEvent[]> {
     const rows = await this.#queue.run(this, async () =>
       this.#storage.list<string>({ prefix: tables.eventPrefix, start }),
     )
-    for (const [key, event] of rows) visit(key, event)
+    const events: BufferedTurnEvent[] = []
+    for (const [key, event] of rows) {
+      const seq = Number(key.slice(tables.eventPrefix.length))
+      if (seq > afterSeq) events.push({ seq, event })
+    }
+    return events
   }
 
   async #read(slot: number): Promise<string> {

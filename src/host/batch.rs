@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
 
 use super::Result;
 use super::database::{
     Changes, Database, Entry, EntryKey, FrameRange, FrameRow, KeyRange, LogKey, LogKind, stored_string, stored_text,
 };
 use super::job::{Answer, Event, Job, RECOVERY_KEY, Task};
+use super::pages::Pages;
 use crate::js::{Json, Text};
 use crate::turn::endpoint::{Broadcast, Context, Frame, Reply, Request, State, Write, broadcast_count};
 use crate::turn::keys::Slot;
@@ -28,13 +29,18 @@ pub struct Feed {
 /// Reports other processes' broadcasts on every watched channel.
 pub async fn poll(database: &mut impl Database, feed: &mut Feed) -> Result<Vec<Event>> {
     let heads = feed.watched.keys().map(head_key).collect();
-    transact(database, feed, Vec::new(), heads).await
+    transact(database, feed, Vec::new(), heads, &drop).await
 }
 
-/// Either every job takes effect, or none does.
-pub async fn run(database: &mut impl Database, feed: &mut Feed, jobs: Vec<Job>) -> Result<Vec<Event>> {
+/// Either every job takes effect, or none does. `report_early` gets the pages of lists, which need not wait for that.
+pub async fn run(
+    database: &mut impl Database,
+    feed: &mut Feed,
+    jobs: Vec<Job>,
+    report_early: &dyn Fn(Vec<Event>),
+) -> Result<Vec<Event>> {
     let keys = jobs.iter().flat_map(|job| job.reads().into_iter().map(|key| entry_key(&job.channel, key))).collect();
-    transact(database, feed, jobs, keys).await
+    transact(database, feed, jobs, keys, report_early).await
 }
 
 async fn transact(
@@ -42,6 +48,7 @@ async fn transact(
     feed: &mut Feed,
     jobs: Vec<Job>,
     keys: BTreeSet<EntryKey>,
+    report_early: &dyn Fn(Vec<Event>),
 ) -> Result<Vec<Event>> {
     let locked: Vec<&Text> = jobs.iter().filter(|job| !job.is_read_only()).map(|job| &job.channel).collect();
     let values = database.begin(&locked, &keys.iter().collect::<Vec<_>>()).await?;
@@ -49,10 +56,11 @@ async fn transact(
 
     batch.catch_up(database, feed).await?;
     for job in jobs {
-        let result = batch.apply(job.channel, job.task);
+        let result = batch.apply(job.id, job.channel, job.task);
         batch.events.push(Event::Settled { id: job.id, result });
     }
-    batch.scan(database).await?;
+    try_join(list_all(database, &batch.lists, report_early), replay_all(database, &batch.replays, &mut batch.events))
+        .await?;
 
     batch.changes.sweep_at = batch.last_broadcast_at.filter(|now| now.abs_diff(feed.swept_at) >= SWEEP_INTERVAL_MS);
     database.commit(&batch.changes).await?;
@@ -69,9 +77,25 @@ fn head_key(channel: &Text) -> EntryKey {
     entry_key(channel, Slot::Stream.key())
 }
 
-enum Scan {
-    Keys(KeyRange),
-    Frames(FrameRange),
+// Ranges are read all at once, which PostgreSQL answers in one round trip.
+
+async fn list_all(database: &impl Database, lists: &[(u32, KeyRange)], report: &dyn Fn(Vec<Event>)) -> Result<()> {
+    let list = async |&(id, ref range): &(u32, KeyRange)| {
+        let on_page = |page| report(vec![Event::Page { id, page }]);
+        let mut pages = Pages::new(&on_page);
+        database.list(range, &mut pages).await.map(|()| pages.flush())
+    };
+    try_join_all(lists.iter().map(list)).await.map(drop)
+}
+
+async fn replay_all(database: &impl Database, replays: &[(usize, FrameRange)], events: &mut [Event]) -> Result<()> {
+    let found = try_join_all(replays.iter().map(|(_, range)| database.frames(range))).await?;
+    for (&(index, _), found) in replays.iter().zip(found) {
+        if let Event::Settled { result: Ok(Answer::Reply(_, frames)), .. } = &mut events[index] {
+            *frames = found;
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -79,8 +103,10 @@ struct Batch {
     read: BTreeMap<EntryKey, Option<Vec<u8>>>,
     changes: Changes,
     events: Vec<Event>,
-    /// Rows still to read, each for the answer at an index of `events`.
-    scans: Vec<(usize, Scan)>,
+    /// Entries still to list, each for a job's id.
+    lists: Vec<(u32, KeyRange)>,
+    /// Frames still to read, each for the reply at an index of `events`.
+    replays: Vec<(usize, FrameRange)>,
     /// [`Feed::watched`] for the channels that this batch has touched, as it will be once committed.
     reported: HashMap<Text, u64>,
     last_broadcast_at: Option<i64>,
@@ -129,7 +155,7 @@ impl Batch {
         Ok(())
     }
 
-    fn apply(&mut self, channel: Text, task: Task) -> Result<Answer> {
+    fn apply(&mut self, id: u32, channel: Text, task: Task) -> Result<Answer> {
         let text = |value: Option<&Vec<u8>>| value.cloned().map(stored_text).transpose();
         Ok(match task {
             Task::Request(call) => self.serve(channel, call.0, &call.1)?,
@@ -146,8 +172,8 @@ impl Batch {
             }
             Task::List { prefix, start } => {
                 let range = KeyRange::new(channel, prefix.as_bytes(), start.as_bytes());
-                self.scans.push((self.events.len(), Scan::Keys(range)));
-                Answer::Pages(Vec::new())
+                self.lists.push((id, range));
+                Answer::Done
             }
             Task::ReadRecovery => Answer::Value(text(self.value(&entry_key(&channel, RECOVERY_KEY)))?),
             Task::WriteRecovery { json, version } => Answer::Changed(self.write_recovery(&channel, &json, version)),
@@ -189,7 +215,7 @@ impl Batch {
             if let Some((log, after)) = tail {
                 let range =
                     FrameRange { log: LogKey { channel, kind: log.into() }, after: after as i64, through: i64::MAX };
-                self.scans.push((self.events.len(), Scan::Frames(range)));
+                self.replays.push((self.events.len(), range));
             }
         }
         Ok(Answer::Reply(outcome.reply, Vec::new()))
@@ -217,22 +243,5 @@ impl Batch {
 
     fn add_frame(&mut self, log: LogKey, position: u64, frame: Frame, expires_at: Option<i64>) {
         self.changes.frames.push(FrameRow { log, position: position as i64, frame, expires_at });
-    }
-
-    /// Reads every range at once, which PostgreSQL answers in one round trip.
-    async fn scan(&mut self, database: &impl Database) -> Result<()> {
-        let read = async |scan: &Scan| match scan {
-            Scan::Keys(range) => Ok((database.list(range).await?.0, Vec::new())),
-            Scan::Frames(range) => database.frames(range).await.map(|frames| (Vec::new(), frames)),
-        };
-        let found = try_join_all(self.scans.iter().map(|(_, scan)| read(scan))).await?;
-        for ((index, _), (found_pages, found_frames)) in self.scans.iter().zip(found) {
-            match &mut self.events[*index] {
-                Event::Settled { result: Ok(Answer::Pages(pages)), .. } => *pages = found_pages,
-                Event::Settled { result: Ok(Answer::Reply(_, frames)), .. } => *frames = found_frames,
-                _ => unreachable!("only a list or a sync scans"),
-            }
-        }
-        Ok(())
     }
 }

@@ -96,7 +96,7 @@ pub trait Database {
     /// Starts a transaction that has the `locked` channels to itself, and reads the value of each key.
     async fn begin(&mut self, locked: &[&Text], keys: &[&EntryKey]) -> Result<Vec<Option<Vec<u8>>>>;
 
-    async fn list(&self, range: &KeyRange) -> Result<Pages>;
+    async fn list(&self, range: &KeyRange, pages: &mut Pages<'_>) -> Result<()>;
 
     async fn frames(&self, range: &FrameRange) -> Result<Vec<Frame>>;
 

@@ -103,7 +103,6 @@ pub enum Answer {
     Value(Option<Text>),
     /// Whether the entry was deleted, or the recovery written.
     Changed(bool),
-    Pages(Vec<Page>),
     /// `more` says that there may be more to prune.
     Pruned {
         turns: u32,
@@ -117,6 +116,11 @@ pub enum Event {
     Settled {
         id: u32,
         result: Result<Answer>,
+    },
+    /// Some of a list's rows, ahead of its result.
+    Page {
+        id: u32,
+        page: Page,
     },
     /// A broadcast on a watched channel, from this process or another.
     Frame {

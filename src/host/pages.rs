@@ -3,9 +3,10 @@
 use super::Result;
 use super::database::stored_text;
 use super::job::RESERVED_PREFIX;
+use crate::turn::keys::event_seq;
 
 /// Small enough that a row which the app keeps does not pin much of the rest.
-const PAGE_UNITS: usize = 64 << 10;
+const PAGE_UNITS: usize = 96 << 10;
 
 #[derive(Debug, PartialEq)]
 pub enum PageText {
@@ -18,6 +19,18 @@ pub enum PageText {
 pub struct Page {
     pub text: PageText,
     pub ends: Vec<u32>,
+    /// The `seq` in each row's key, so that reading events need not slice and parse keys.
+    pub seqs: Vec<f64>,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self {
+            text: PageText::Ascii(Vec::with_capacity(PAGE_UNITS + PAGE_UNITS / 8)),
+            ends: Vec::new(),
+            seqs: Vec::new(),
+        }
+    }
 }
 
 impl Page {
@@ -49,34 +62,54 @@ impl Page {
     }
 }
 
-#[derive(Default)]
-pub struct Pages(pub Vec<Page>);
+/// Hands each page over as it fills, so that JavaScript works on one while the database reads the next.
+pub struct Pages<'a> {
+    filling: Option<Page>,
+    on_page: &'a dyn Fn(Page),
+}
 
-impl Pages {
+impl<'a> Pages<'a> {
+    pub fn new(on_page: &'a dyn Fn(Page)) -> Self {
+        Self { filling: None, on_page }
+    }
+
     /// The host's own keys are left out.
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         if key.starts_with(RESERVED_PREFIX.as_bytes()) {
             return Ok(());
         }
-        if self.0.last().is_none_or(|page| page.len() >= PAGE_UNITS) {
-            self.0.push(Page { text: PageText::Ascii(Vec::new()), ends: Vec::new() });
+        let page = self.filling.get_or_insert_default();
+        page.seqs.push(event_seq(key));
+        page.push(key)?;
+        page.push(value)?;
+        if page.len() >= PAGE_UNITS {
+            self.flush();
         }
-        let last = self.0.len() - 1;
-        self.0[last].push(key)?;
-        self.0[last].push(value)
+        Ok(())
+    }
+
+    pub fn flush(&mut self) {
+        if let Some(page) = self.filling.take() {
+            (self.on_page)(page);
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
+
     use super::*;
 
     #[test]
     fn a_page_widens_at_its_first_character_beyond_ascii() {
-        let mut pages = Pages::default();
+        let handed = RefCell::new(Vec::new());
+        let on_page = |page: Page| handed.borrow_mut().push((page.text, page.ends));
+        let mut pages = Pages::new(&on_page);
         pages.push(b"a", b"").unwrap();
         pages.push(b"turnkeep:stream", b"{}").unwrap();
         pages.push(b"b", "😀".as_bytes()).unwrap();
-        assert_eq!(pages.0, [Page { text: PageText::Utf16("ab😀".encode_utf16().collect()), ends: vec![1, 1, 2, 4] }]);
+        pages.flush();
+        assert_eq!(handed.take(), [(PageText::Utf16("ab😀".encode_utf16().collect()), vec![1, 1, 2, 4])]);
     }
 }

@@ -14,9 +14,11 @@ pub async fn prune(database: &mut impl Database, cutoff: i64, now: i64) -> Resul
     database.commit(&Changes::default()).await?;
 
     // A turn may have started again before its channel was locked, so look once more.
-    let locked: Vec<&Text> = candidates.iter().map(|(entry, _)| &entry.channel).collect();
+    // The nameless channel's lock makes this a writing transaction even with no candidates, for the sweep.
+    let nameless = Text::default();
+    let locked: Vec<&Text> = candidates.iter().map(|(entry, _)| &entry.channel).chain([&nameless]).collect();
     database.begin(&locked, &[]).await?;
-    let mut changes = Changes { sweep_at: (!locked.is_empty()).then_some(now), ..Changes::default() };
+    let mut changes = Changes { sweep_at: Some(now), ..Changes::default() };
     let (mut turns, mut segments) = (0, 0);
     for (entry, value) in database.finished(cutoff, TURNS_AT_ONCE).await? {
         if !locked.contains(&&entry.channel) {

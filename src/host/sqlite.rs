@@ -122,19 +122,18 @@ impl Database for Sqlite {
         keys.iter().map(value).collect()
     }
 
-    async fn list(&self, range: &KeyRange) -> Result<Pages> {
+    async fn list(&self, range: &KeyRange, pages: &mut Pages<'_>) -> Result<()> {
         let mut read = self.connection.prepare_cached(
             "SELECT key, value FROM turnkeep_entries WHERE channel = ? AND key >= ? AND key < ? ORDER BY key",
         )?;
         let mut rows = read.query([range.channel.as_bytes(), &range.from, &range.to])?;
-        let mut pages = Pages::default();
         while let Some(row) = rows.next()? {
             let (ValueRef::Blob(key), ValueRef::Blob(value)) = (row.get_ref(0)?, row.get_ref(1)?) else {
                 return Err(Error::damaged());
             };
             pages.push(key, value)?;
         }
-        Ok(pages)
+        Ok(())
     }
 
     async fn frames(&self, FrameRange { log, after, through }: &FrameRange) -> Result<Vec<Frame>> {

@@ -41,8 +41,8 @@ impl Database for Faulty {
         self.step().and(values)
     }
 
-    async fn list(&self, range: &KeyRange) -> Result<Pages> {
-        self.step().and(self.inner.list(range).await)
+    async fn list(&self, range: &KeyRange, pages: &mut Pages<'_>) -> Result<()> {
+        self.step().and(self.inner.list(range, pages).await)
     }
 
     async fn frames(&self, range: &FrameRange) -> Result<Vec<Frame>> {
@@ -86,7 +86,7 @@ impl Process {
     fn run(&mut self, jobs: Vec<Job>) -> Result<Vec<Event>> {
         let result = match jobs.is_empty() {
             true => batch::poll(&mut self.database, &mut self.feed).now_or_never(),
-            false => batch::run(&mut self.database, &mut self.feed, jobs).now_or_never(),
+            false => batch::run(&mut self.database, &mut self.feed, jobs, &drop).now_or_never(),
         };
         let events = result.expect("SQLite never waits").inspect_err(|_| self.database.abandon())?;
         for event in &events {

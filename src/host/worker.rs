@@ -160,7 +160,7 @@ impl Worker<'_> {
     async fn run_batch(&mut self, database: &mut impl Database, first: Job) {
         let jobs = self.take_batch(first);
         let ids = jobs.iter().map(|job| job.id).collect();
-        match bounded(batch::run(database, &mut self.feed, jobs)).await {
+        match bounded(batch::run(database, &mut self.feed, jobs, self.report)).await {
             Ok(events) => (self.report)(events),
             Err(error) => self.fail(database, ids, &error),
         }

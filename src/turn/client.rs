@@ -2,7 +2,7 @@
 
 use super::endpoint::{COLLISION_CODE, Operation, TOO_LARGE};
 use super::lock::Scope;
-use crate::js::Json;
+use super::object::parse_object;
 
 /// The code and message for a turn that found its scope locked.
 pub fn turn_in_flight(scope: Scope) -> (&'static str, &'static str) {
@@ -26,7 +26,7 @@ pub fn failure(path: &str, status: u16, body: &str) -> Option<String> {
     }
     let mut message =
         format!("turn-stream {} failed with status {status}", if is_acquire { "lock acquire" } else { path });
-    let reply = Json::parse(body).and_then(Json::fields).unwrap_or_default();
+    let reply = parse_object(body).unwrap_or_default();
     let has_cause = status == TOO_LARGE || reply.text("code").is_some_and(|code| code == COLLISION_CODE);
     if let Some(cause) = reply.text("error").filter(|_| has_cause) {
         message.push_str(": ");

@@ -20,6 +20,12 @@ pub fn event_key(seq: f64) -> String {
     key
 }
 
+/// The `seq` in a stored event's key, or `NaN` for another key.
+pub fn event_seq(key: &[u8]) -> f64 {
+    let digits = key.strip_prefix(EVENT_PREFIX.as_bytes()).and_then(|digits| str::from_utf8(digits).ok());
+    digits.and_then(|digits| digits.parse().ok()).unwrap_or(f64::NAN)
+}
+
 /// A JSON value that the endpoints read and write under a fixed key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
@@ -68,5 +74,6 @@ mod tests {
         assert_eq!(event_key(7.0), "turnEvent:0000000007");
         assert_eq!(event_key(-1.5), "turnEvent:000000-1.5");
         assert_eq!(event_key(12_345_678_901.0), "turnEvent:12345678901");
+        assert_eq!([7.0, 1e21].map(|seq| event_seq(event_key(seq).as_bytes())), [7.0, 1e21]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::js::{Fields, Text, push_json_string, push_number};
+use crate::js::{Fields, Json, Text, push_json_string, push_number};
 
 #[derive(Default)]
 pub struct Object<'a>(Vec<(Cow<'a, Text>, Cow<'a, str>)>);
@@ -66,6 +66,14 @@ impl<'a> Object<'a> {
         json.push('}');
         json
     }
+}
+
+/// `Json::parse(text)?.fields()` in one pass over the text.
+pub fn parse_object(text: &str) -> Option<Fields<'_>> {
+    let fields: Fields<'_> = serde_json::from_str(text).ok()?;
+    // Keys are read as bytes, which lets through a control character that should have been escaped.
+    let is_doubtful = fields.0.iter().any(|(key, _)| key.as_bytes().iter().any(u8::is_ascii_control));
+    (!is_doubtful || Json::parse(text).is_some()).then_some(fields)
 }
 
 /// `{}`, to add members to.

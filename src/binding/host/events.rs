@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use napi::bindgen_prelude::{ToNapiValue, Uint32Array};
+use napi::bindgen_prelude::{Float64Array, ToNapiValue, Uint32Array};
 use napi::{check_status, sys};
 use napi_derive::napi;
 
@@ -33,6 +33,8 @@ pub struct HostPage {
     #[napi(ts_type = "string")]
     pub text: PageText,
     pub ends: Uint32Array,
+    /// For rows that are events.
+    pub seqs: Float64Array,
 }
 
 #[napi(object, object_from_js = false)]
@@ -48,8 +50,8 @@ pub struct HostPruned {
     pub more: bool,
 }
 
-/// With an `id`, a call's result. With a `channel`, its `frame` or, without one, word that frames were lost.
-/// With neither, the thread has stopped.
+/// With an `id`, a call's result, or a `page` ahead of it.
+/// With a `channel`, its `frame` or, without one, word that frames were lost. With neither, the thread has stopped.
 #[derive(Default)]
 #[napi(object, object_from_js = false)]
 pub struct HostEvent {
@@ -60,7 +62,7 @@ pub struct HostEvent {
     pub reply: Option<TurnReply>,
     pub value: Option<Text>,
     pub changed: Option<bool>,
-    pub pages: Option<Vec<HostPage>>,
+    pub page: Option<HostPage>,
     pub pruned: Option<HostPruned>,
 }
 
@@ -85,10 +87,6 @@ impl From<Answer> for HostEvent {
             }
             Answer::Value(value) => Self { value, ..none },
             Answer::Changed(changed) => Self { changed: Some(changed), ..none },
-            Answer::Pages(pages) => {
-                let page = |Page { text, ends }| HostPage { text, ends: ends.into() };
-                Self { pages: Some(pages.into_iter().map(page).collect()), ..none }
-            }
             Answer::Pruned { turns, segments, more } => {
                 Self { pruned: Some(HostPruned { turns, segments, more }), ..none }
             }
@@ -102,6 +100,10 @@ impl From<Event> for HostEvent {
             Event::Settled { id, result } => Self { id: Some(id), ..result.map_or_else(Self::from, Self::from) },
             Event::Frame { channel, frame } => {
                 Self { channel: Some(channel), frame: Some(frame.into()), ..Self::default() }
+            }
+            Event::Page { id, page: Page { text, ends, seqs } } => {
+                let page = HostPage { text, ends: ends.into(), seqs: seqs.into() };
+                Self { id: Some(id), page: Some(page), ..Self::default() }
             }
             Event::Lost { channel } => Self { channel: Some(channel), ..Self::default() },
             Event::Stopped(error) => error.map_or_else(Self::default, Self::from),

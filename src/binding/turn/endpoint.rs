@@ -129,8 +129,8 @@ fn position(log: Log, position: u64) -> TurnLogPosition {
 pub struct TurnStep {
     /// Slots to read before calling again. Nothing else is set.
     pub missing: Option<Vec<u32>>,
-    /// Keys and texts of events to store.
-    pub rows: Option<Vec<(String, Text)>>,
+    /// Events to store: a key, then its text.
+    pub rows: Option<Vec<Text>>,
     /// Slots and their JSON, which is `null` to delete.
     pub slots: Option<Vec<(u32, String)>>,
     pub frame: Option<TurnFrame>,
@@ -148,7 +148,7 @@ impl From<Outcome> for TurnStep {
             match write {
                 Write::Put { slot, json, .. } => step.slots.get_or_insert_default().push((slot as u32, json)),
                 Write::Delete(slot) => step.slots.get_or_insert_default().push((slot as u32, "null".into())),
-                Write::Event { key, text } => step.rows.get_or_insert_default().push((key, text)),
+                Write::Event { key, text } => step.rows.get_or_insert_default().extend([key.into(), text]),
             }
         }
         if let Some(broadcast) = broadcast {

@@ -30,7 +30,7 @@ use crate::turn::endpoint::Frame;
 /// The timeouts keep a process that has frozen from holding the others up for good.
 const BEGIN: &str = "
     BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL lock_timeout = '30s';
+    SET LOCAL lock_timeout = '20s';
     SET LOCAL idle_in_transaction_session_timeout = '15s';
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 
@@ -124,16 +124,15 @@ impl Database for Postgres {
         values
     }
 
-    async fn list(&self, KeyRange { channel, from, to }: &KeyRange) -> Result<Pages> {
+    async fn list(&self, KeyRange { channel, from, to }: &KeyRange, pages: &mut Pages<'_>) -> Result<()> {
         let sql = "SELECT key, value FROM {schema}turnkeep_entries WHERE channel = $1 AND key >= $2 AND key < $3 ORDER BY key";
         let channel = channel.as_bytes();
         let range = [(&channel as _, Type::BYTEA), (from as _, Type::BYTEA), (to as _, Type::BYTEA)];
         let mut rows = pin!(self.session()?.stream(sql, &range).await?);
-        let mut pages = Pages::default();
         while let Some(row) = rows.try_next().await? {
             pages.push(row.try_get(0)?, row.try_get(1)?)?;
         }
-        Ok(pages)
+        Ok(())
     }
 
     async fn frames(&self, FrameRange { log, after, through }: &FrameRange) -> Result<Vec<Frame>> {

@@ -5,7 +5,7 @@ use super::{AskHook, Context, Reply, State, Write};
 use crate::js::{Fields, Json, Text};
 use crate::turn::keys::Slot;
 use crate::turn::lock::{self, Holder, Scope, Sighting};
-use crate::turn::object::{Object, object};
+use crate::turn::object::{Object, object, parse_object};
 
 /// The `code` of an acquire that met another workspace's lock.
 pub const COLLISION_CODE: &str = "channel_key_collision";
@@ -194,7 +194,7 @@ struct ActiveLock<'a>(Fields<'a>);
 impl<'a> ActiveLock<'a> {
     /// An expired lock is deleted on sight.
     fn load(state: &'a State, now: f64, writes: &mut Vec<Write>) -> Option<Self> {
-        let fields = state.json(Slot::Lock)?.fields()?;
+        let fields = parse_object(state.get(Slot::Lock)?)?;
         let is_live = fields.number("expiresAt").is_some_and(|expires_at| lock::is_live(expires_at, now));
         (!delete_if(!is_live, writes)).then_some(Self(fields))
     }

@@ -16,8 +16,8 @@ pub use stream::broadcast_count;
 
 use super::keys::Slot;
 use super::lock::Scope;
-use super::object::{Object, object};
-use crate::js::{Fields, Json, Text};
+use super::object::{Object, object, parse_object};
+use crate::js::{Fields, Text};
 
 /// The JSON of the slots that a request reads. A slot that holds nothing is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,12 +32,8 @@ impl State {
         self.0[slot as usize] = json;
     }
 
-    fn json(&self, slot: Slot) -> Option<Json<'_>> {
-        Json::parse(self.get(slot)?)
-    }
-
     fn fields(&self, slot: Slot) -> Fields<'_> {
-        self.json(slot).and_then(Json::fields).unwrap_or_default()
+        self.get(slot).and_then(parse_object).unwrap_or_default()
     }
 }
 

@@ -4,8 +4,9 @@ use super::locks::LockRequest;
 use super::stream::{Event, Sync};
 use super::turns::TurnRequest;
 use super::{Reply, Viewer};
-use crate::js::{Fields, Json, Text};
+use crate::js::{Fields, Text};
 use crate::turn::keys::Slot;
+use crate::turn::object::parse_object;
 use crate::turn::{MAX_BODY_BYTES, MAX_EVENT_BYTES};
 
 pub const TOO_LARGE: u16 = 413;
@@ -73,10 +74,9 @@ impl Request {
         if body.len() > MAX_BODY_BYTES {
             return Self::Settled(Reply::body_too_large());
         }
-        let json = Json::parse(body);
-        let fields = json.and_then(Json::fields).unwrap_or_default();
+        let fields = parse_object(body).unwrap_or_default();
         let parsed = match operation {
-            Operation::Broadcast => Event::parse(json, &fields).map(Self::Broadcast),
+            Operation::Broadcast => Event::parse(body, &fields).map(Self::Broadcast),
             Operation::Acquire => LockRequest::acquire(&fields).map(Self::Lock),
             Operation::Release => LockRequest::holder(&fields).map(LockRequest::Release).map(Self::Lock),
             Operation::Renew => LockRequest::holder(&fields).map(LockRequest::Renew).map(Self::Lock),

@@ -6,12 +6,14 @@ use super::{AskHook, Broadcast, Context, Frame, Log, Reply, Retention, State, Vi
 use crate::js::{Fields, Json, JsonKind, Text};
 use crate::turn::keys::Slot;
 use crate::turn::lock::Scope;
-use crate::turn::object::{Object, object};
+use crate::turn::object::{Object, object, parse_object};
 use crate::turn::segment::{self, EventKind, MAX_RETIRED_EXECUTIONS, Placement, Standing};
 use crate::turn::{ACTIVITY_TTL_MS, MAX_RECENT_CREATED, MAX_VIEWER_MESSAGE_BYTES, is_activity_stale};
 
 const ACTIVITY: &str = "thread.activity";
 const CREATED: &str = "thread.created";
+/// Room for `,"seq":` and its number.
+const STAMP_BYTES: usize = 24;
 
 /// The contents of [`Slot::Stream`].
 struct Head {
@@ -136,10 +138,13 @@ pub struct Event {
 }
 
 impl Event {
-    pub(super) fn parse(json: Option<Json<'_>>, event: &Fields<'_>) -> Result<Self, Reply> {
-        let json =
-            json.filter(|json| json.kind() != JsonKind::Null).ok_or_else(|| bad_request("Invalid broadcast body"))?;
-        check_event_size(json.source().len())?;
+    /// `event` holds the members of `body`, if that is an object. Any other JSON but `null` is sent on as it is.
+    pub(super) fn parse(body: &str, event: &Fields<'_>) -> Result<Self, Reply> {
+        if event.0.is_empty() && Json::parse(body).is_none_or(|json| json.kind() == JsonKind::Null) {
+            return Err(bad_request("Invalid broadcast body"));
+        }
+        let body = body.trim_ascii();
+        check_event_size(body.len())?;
         let data = event.get("data").and_then(Json::fields).unwrap_or_default();
         let named = |key| data.text(key).filter(|text| !text.is_empty());
         let event_type = event.text("type").unwrap_or_default();
@@ -152,7 +157,9 @@ impl Event {
             let (kind, has_seq) = (EventKind::of(event_type.as_bytes()), event.get("seq").is_some());
             data.text("executionId").map_or(Topic::Passing, |execution_id| Topic::Turn { execution_id, kind, has_seq })
         };
-        Ok(Self { frame: Frame { text: json.source().into(), audience: named("sessionId") }, topic })
+        let mut text = String::with_capacity(body.len() + STAMP_BYTES);
+        text.push_str(body);
+        Ok(Self { frame: Frame { text, audience: named("sessionId") }, topic })
     }
 
     pub(super) fn reads(&self) -> &'static [Slot] {
@@ -198,7 +205,7 @@ impl Event {
 /// Sets `seq` in the text of an object that has at least one member.
 fn stamp(event: &mut String, seq: u64, has_seq: bool) {
     if has_seq {
-        let fields = Json::parse(event).and_then(Json::fields).unwrap_or_default();
+        let fields = parse_object(event).unwrap_or_default();
         *event = Object::copy_of(&fields).number("seq", seq as f64).finish();
     } else {
         event.pop();
@@ -215,7 +222,7 @@ pub struct Sync {
 
 impl Sync {
     pub(super) fn parse(message: &str, viewer: Viewer) -> Option<Self> {
-        let fields = (message.len() <= MAX_VIEWER_MESSAGE_BYTES).then(|| Json::parse(message)?.fields())??;
+        let fields = (message.len() <= MAX_VIEWER_MESSAGE_BYTES).then(|| parse_object(message))??;
         (fields.text("type")? == "sync").then(|| Self {
             viewer,
             after_seq: fields.number("afterSeq").unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use super::request::{bad_request, check_event_size, id};
 use super::{Context, Reply, State, Write};
-use crate::js::{Fields, Json, Text};
+use crate::js::{Fields, Json, JsonKind, Text};
 use crate::turn::RUNNING_TURN_LEASE_MS;
 use crate::turn::keys::{Slot, event_key};
 use crate::turn::object::{Object, object, text_json};
@@ -47,12 +47,14 @@ pub enum TurnRequest {
 
 impl TurnRequest {
     pub(super) fn append(body: &Fields<'_>) -> Result<Self, Reply> {
-        let rows = body.get("events").and_then(Json::items).ok_or_else(|| bad_request("Missing events"))?;
+        let events = body.get("events").filter(|events| events.kind() == JsonKind::Array);
+        let events = events.ok_or_else(|| bad_request("Missing events"))?;
+        let invalid_row = || bad_request("Invalid turn-event row");
+        let rows: Vec<Fields<'_>> = serde_json::from_str(events.source()).map_err(|_| invalid_row())?;
         let mut writes = Vec::with_capacity(rows.len());
         for row in rows {
-            let row = row.fields().unwrap_or_default();
             let seq = row.number("seq").filter(|seq| *seq >= 1.0 && seq.fract() == 0.0);
-            let (seq, text) = seq.zip(row.text("event")).ok_or_else(|| bad_request("Invalid turn-event row"))?;
+            let (seq, text) = seq.zip(row.text("event")).ok_or_else(invalid_row)?;
             check_event_size(text.as_bytes().len())?;
             writes.push(Write::Event { key: event_key(seq), text });
         }
