@@ -162,8 +162,11 @@ describe('opening and running a host', { skip: skipOnWasm }, () => {
     await assert.rejects(openTurnHost({ path: dirname(path) }), { code: 'HOST_UNAVAILABLE' })
   })
 
-  test('a write that the disk refuses is an error, and what was acknowledged stays', { skip: skipOnWindows }, async () => {
-    const body = `
+  test(
+    'a write that the disk refuses is an error, and what was acknowledged stays',
+    { skip: skipOnWindows },
+    async () => {
+      const body = `
       const store = turns.createDurableObjectTurnEventStore(host.namespace)
       let acknowledged = 0, code
       while (!code && acknowledged < 200) {
@@ -171,11 +174,19 @@ describe('opening and running a host', { skip: skipOnWasm }, () => {
         await append.then(() => acknowledged++, (error) => (code = error.code))
       }
       console.log(JSON.stringify({ code, acknowledged, stored: (await store.read('turn', 0)).length }))`
-    const limited = ['-c', 'ulimit -f 2000 && exec "$@"', 'sh', process.execPath, '-e', withHost(spread(SQLITE.create()), body)]
-    const { code, acknowledged, stored } = JSON.parse((await run('sh', limited)).stdout)
-    assert.deepEqual([code, stored], ['HOST_DATABASE_ERROR', acknowledged])
-    assert.ok(acknowledged > 0)
-  })
+      const limited = [
+        '-c',
+        'ulimit -f 2000 && exec "$@"',
+        'sh',
+        process.execPath,
+        '-e',
+        withHost(spread(SQLITE.create()), body),
+      ]
+      const { code, acknowledged, stored } = JSON.parse((await run('sh', limited)).stdout)
+      assert.deepEqual([code, stored], ['HOST_DATABASE_ERROR', acknowledged])
+      assert.ok(acknowledged > 0)
+    },
+  )
 
   function copyFixture(name) {
     const { path } = SQLITE.create()

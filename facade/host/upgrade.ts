@@ -43,7 +43,9 @@ export class Upgrades {
       if (this.#thread.isClosed) return refuse(socket, new Response('The host is closed', { status: 503 }))
       // A subclass's constructor may throw, and that is best found out while a 500 can still be sent.
       this.#channels.open(admission.channelKey)
-      server.handleUpgrade(message, socket, head, (ws) => this.#serve(ws, new Viewer(ws, socket, maxBufferedBytes), admission, onError))
+      server.handleUpgrade(message, socket, head, (ws) =>
+        this.#serve(ws, new Viewer(ws, socket, maxBufferedBytes), admission, onError),
+      )
     }
 
     return function (this: Server | undefined, message, socket, head) {
