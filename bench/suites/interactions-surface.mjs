@@ -113,11 +113,13 @@ export default async function run(bench) {
 
   const gone = { code: 'NOT_FOUND', message: 'No such ask', status: 404 }
   const options = { resolveConnection: async () => ({ ok: false, unavailable: 'NO_SANDBOX' }) }
-  bench.call({
+  // Timed in rounds, with a collection between them: in a tight loop, either side pays for the other's dead responses.
+  await compareAsync(bench, {
     name: 'mapInteractionRespondFailure',
-    ours: () => ours.mapInteractionRespondFailure(gone).status,
-    peer: () => original.mapInteractionRespondFailure(gone).status,
-    target: BUILDER,
+    times: 400,
+    ours,
+    original,
+    prepare: (implementation) => () => implementation.mapInteractionRespondFailure(gone).status,
   })
   bench.call({
     name: 'createInteractionAnswerRoute',

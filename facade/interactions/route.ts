@@ -1,9 +1,12 @@
 import { native } from '../native.js'
 import { AnswerDriver } from './answer-driver.js'
+import { remembered } from './core.js'
 import { exchange } from './exchange.js'
 import type { InteractionAnswerRoute, InteractionAnswerRouteOptions, InteractionRouteLogger } from './route-types.js'
 import type { SidecarInteractionsError } from './sidecar-types.js'
-import { jsonResponse, reply } from './steps.js'
+import { jsonResponse, reply, type ReplyStep } from './steps.js'
+
+const refusalStep = remembered((code: string): ReplyStep => JSON.parse(native.interactionRefusalStep(code)!))
 
 /**
  * The response for an answer that the sidecar did not take: 400 when it does not fit the ask, 410 when the ask is gone,
@@ -13,7 +16,7 @@ export function mapInteractionRespondFailure(
   error: SidecarInteractionsError,
   logger: InteractionRouteLogger = console,
 ): Response {
-  return reply(native.interactionRespondFailed(error.code, error.status), logger, error)
+  return reply(refusalStep(native.interactionRefusalCode(error.code, error.status)), logger, error)
 }
 
 /** Creates the handlers that list a session's open asks and answer one. */
@@ -24,15 +27,15 @@ export function createInteractionAnswerRoute(options: InteractionAnswerRouteOpti
     const resolution = await options.resolveConnection({ request, intent: 'list' })
     if (!resolution.ok) {
       if ('response' in resolution) return resolution.response
-      return reply(native.interactionListUnavailable(resolution.unavailable), logger)
+      return reply(JSON.parse(native.interactionListUnavailable(resolution.unavailable)), logger)
     }
     const listed = await exchange<never>('list', resolution.connection)
     if (!('body' in listed)) {
       const { code, message, status } = (listed as { error: SidecarInteractionsError }).error
-      return reply(native.interactionListFailed(code, message, status), logger)
+      return reply(JSON.parse(native.interactionListFailed(code, message, status)), logger)
     }
     const body = native.interactionListBody(listed.body)
-    if (body === null) return reply(native.interactionListUnreadable(listed.body)!, logger)
+    if (body === null) return reply(JSON.parse(native.interactionListUnreadable(listed.body)!), logger)
     return jsonResponse(body, 200)
   }
 

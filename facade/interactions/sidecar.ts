@@ -11,6 +11,9 @@ import type {
 
 const isSettled = remembered((state?: string) => native.sidecarStateIsSettled(state))
 
+/** The core's verdict on each combination of facts that it was asked about. */
+const terminalVerdicts: boolean[] = []
+
 async function fetchValue<T>(
   call: Call,
   connection: SidecarInteractionsConnection,
@@ -58,11 +61,11 @@ export function isTerminalSidecarState(state: {
   reconnectable?: boolean
   outstandingInteractions?: unknown[]
 }): boolean {
+  const settled = isSettled(state.state)
+  const hasExecution = Boolean(state.activeExecutionId)
   const hasAsks = (state.outstandingInteractions?.length ?? 0) > 0
-  return native.sidecarIsTerminal(
-    isSettled(state.state),
-    Boolean(state.activeExecutionId),
-    hasAsks,
-    state.reconnectable,
-  )
+  const { reconnectable } = state
+  const facts = [settled, hasExecution, hasAsks, reconnectable === true, reconnectable === false]
+  const combination = facts.reduce((bits, fact) => bits * 2 + Number(fact), 0)
+  return (terminalVerdicts[combination] ??= native.sidecarIsTerminal(settled, hasExecution, hasAsks, reconnectable))
 }

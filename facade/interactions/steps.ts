@@ -33,8 +33,7 @@ export function jsonResponse(body: string, status: number): Response {
 }
 
 /** Carries out a reply that the core gave outside a flow. */
-export function reply(json: string, logger: InteractionRouteLogger, held?: unknown): Response {
-  const step = JSON.parse(json) as ReplyStep
+export function reply(step: ReplyStep, logger: InteractionRouteLogger, held?: unknown): Response {
   writeLog(logger, step.log, held)
   return jsonResponse(step.body, step.status)
 }

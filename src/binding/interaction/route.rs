@@ -11,9 +11,15 @@ use crate::interaction::route::{self, AnswerFlow, Detail, Event, FlowError, Hook
 use crate::interaction::sidecar::SidecarError;
 use crate::js::Text;
 
+/// The code that the client gets for a sidecar's error.
 #[napi(catch_unwind)]
-pub fn interaction_respond_failed(code: Live<'_>, status: Live<'_>) -> String {
-    route::respond_failed(Refusal::of(text_or_empty(code).as_bytes(), http_status(status)), Detail::Held).to_json()
+pub fn interaction_refusal_code(code: Live<'_>, status: Live<'_>) -> &'static str {
+    Refusal::of(text_or_empty(code).as_bytes(), http_status(status)).code()
+}
+
+#[napi(catch_unwind)]
+pub fn interaction_refusal_step(code: Text) -> Option<String> {
+    Refusal::with_code(code.as_bytes()).map(|refusal| route::respond_failed(refusal, Detail::Held).to_json())
 }
 
 #[napi(catch_unwind)]

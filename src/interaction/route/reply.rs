@@ -18,6 +18,33 @@ pub(super) fn means_gone(status: u16) -> bool {
 }
 
 impl Refusal {
+    const ALL: [Self; 4] = [Self::InvalidAnswer, Self::Gone, Self::Unsupported, Self::Upstream];
+
+    /// The `code` that the client gets.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::InvalidAnswer => "INVALID_INTERACTION_ANSWER",
+            Self::Gone => "INTERACTION_EXPIRED",
+            Self::Unsupported => "INTERACTIONS_UNSUPPORTED",
+            Self::Upstream => "INTERACTION_UPSTREAM_FAILED",
+        }
+    }
+
+    pub fn with_code(code: &[u8]) -> Option<Self> {
+        Self::ALL.into_iter().find(|refusal| refusal.code().as_bytes() == code)
+    }
+
+    fn status_and_message(self) -> (u16, &'static str) {
+        match self {
+            Self::InvalidAnswer => {
+                (400, "This question needs an answer from the card above — pick one of the listed options.")
+            }
+            Self::Gone => (410, "This question is no longer waiting for an answer."),
+            Self::Unsupported => (501, "This agent backend cannot accept answers this way."),
+            Self::Upstream => (503, "Could not reach the agent. Try again."),
+        }
+    }
+
     pub fn of(code: &[u8], status: u16) -> Self {
         match (code, status) {
             (b"INVALID_INTERACTION_ANSWER", _) => Self::InvalidAnswer,
@@ -58,19 +85,9 @@ impl Reply {
                 let status = if *cause == BodyError::TooLarge { 413 } else { 400 };
                 return (status, body.string("error", &cause.to_string()).finish());
             }
-            Self::Refused(Refusal::InvalidAnswer) => (
-                400,
-                "INVALID_INTERACTION_ANSWER",
-                "This question needs an answer from the card above — pick one of the listed options.",
-            ),
-            Self::Refused(Refusal::Gone) => {
-                (410, "INTERACTION_EXPIRED", "This question is no longer waiting for an answer.")
-            }
-            Self::Refused(Refusal::Unsupported) => {
-                (501, "INTERACTIONS_UNSUPPORTED", "This agent backend cannot accept answers this way.")
-            }
-            Self::Refused(Refusal::Upstream) => {
-                (503, "INTERACTION_UPSTREAM_FAILED", "Could not reach the agent. Try again.")
+            Self::Refused(refusal) => {
+                let (status, message) = refusal.status_and_message();
+                (status, refusal.code(), message)
             }
             Self::BeforeAnswerFailed => {
                 (503, "INTERACTION_BEFORE_ANSWER_FAILED", "Could not save the answer. Try again.")
