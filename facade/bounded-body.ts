@@ -1,12 +1,19 @@
-/** A body's bytes. Past `limit` it stops reading and gives `undefined`. */
-export async function readBoundedBytes(message: Request | Response, limit: number): Promise<Uint8Array | undefined> {
-  const stream = message.body as ReadableStream<Uint8Array> | null
-  // No body, or that of a `fetchImpl` such as node-fetch, which is no web stream.
-  if (typeof stream?.getReader !== 'function') {
-    const whole = new TextEncoder().encode(await message.text())
-    return whole.length > limit ? undefined : whole
-  }
+type Message = Request | Response
 
+/** Not when there is no body, or it comes from a `fetchImpl` such as node-fetch. */
+const hasStream = (message: Message): boolean => typeof message.body?.getReader === 'function'
+
+/**
+ * Whether the body may be read in one call, which in workerd is far quicker than through its stream. HTTP holds a body
+ * to its declared length.
+ */
+function isReadWhole(message: Message, limit: number): boolean {
+  const length = message.headers.get('Content-Length')
+  if (length && Number(length) <= limit && !message.headers.has('Content-Encoding')) return true
+  return !hasStream(message)
+}
+
+async function readStream(stream: ReadableStream<Uint8Array>, limit: number): Promise<Uint8Array | undefined> {
   const reader = stream.getReader()
   const chunks: Uint8Array[] = []
   let size = 0
@@ -31,8 +38,19 @@ export async function readBoundedBytes(message: Request | Response, limit: numbe
   return joined
 }
 
+/** A body's bytes. Past `limit` it stops reading and gives `undefined`. */
+export async function readBoundedBytes(message: Message, limit: number): Promise<Uint8Array | undefined> {
+  if (hasStream(message)) return readStream(message.body!, limit)
+  const bytes = new TextEncoder().encode(await message.text())
+  return bytes.length > limit ? undefined : bytes
+}
+
 /** A body's text, as `text()` gives it, or `undefined` past `limit` bytes. */
-export async function readBoundedText(message: Request | Response, limit: number): Promise<string | undefined> {
-  const bytes = await readBoundedBytes(message, limit)
+export async function readBoundedText(message: Message, limit: number): Promise<string | undefined> {
+  if (isReadWhole(message, limit)) {
+    const text = await message.text()
+    return text.length > limit ? undefined : text
+  }
+  const bytes = await readStream(message.body!, limit)
   return bytes && new TextDecoder().decode(bytes)
 }
