@@ -1,26 +1,22 @@
-import { instantiateNapiModuleSync } from '@emnapi/core'
-import { createContext } from '@emnapi/runtime'
+import { callImports } from './node-api/calls.js'
+import { attach, type CoreExports } from './node-api/memory.js'
+import { objectImports } from './node-api/objects.js'
+import { primitiveImports } from './node-api/primitives.js'
+import { ENV, enterCore, handleOf } from './node-api/scope.js'
 
-import { WasmTransfers } from './wasm-transfers.js'
-
-/** Starts the WebAssembly build of the core, over emnapi's implementation of Node-API. */
+/**
+ * Starts the WebAssembly build of the core, once for each copy of this module.
+ *
+ * The binding is the same as the addon's, so node-api/ supplies the part of Node-API that it imports, and no more:
+ * a function that the binding comes to need is a `LinkError` here. docs/architecture.md says why this is not emnapi.
+ */
 export function instantiate(module: WebAssembly.Module): unknown {
-  const context = createContext()
-  // The core stays usable in `beforeExit` listeners, and under a content security policy that forbids `eval`.
-  context.suppressDestroy()
-  context.feature.supportNewFunction = false
-  const transfers = new WasmTransfers(context)
-  const { napiModule } = instantiateNapiModuleSync(module, {
-    context,
-    overwriteImports: ({ env, napi, emnapi }) => {
-      const all = { ...env, ...napi, ...emnapi, ...transfers.imports }
-      return { env: all, napi: all, emnapi: all }
-    },
-    beforeInit: ({ instance: { exports } }) => {
-      transfers.attach(exports)
-      for (const [name, register] of Object.entries(exports))
-        if (name.startsWith('__napi_register__')) (register as () => void)()
-    },
-  })
-  return napiModule.exports
+  const imports = { ...primitiveImports, ...objectImports, ...callImports }
+  const core = new WebAssembly.Instance(module, { env: imports, napi: imports }).exports as unknown as CoreExports
+  attach(core)
+  for (const [name, register] of Object.entries(core)) if (name.startsWith('__napi_register__')) register()
+
+  const binding = {}
+  enterCore(() => core.napi_register_wasm_v1(ENV, handleOf(binding)))
+  return binding
 }

@@ -1,33 +1,23 @@
-//! `malloc` and `free`, which emnapi expects a module to export. There is no C library on this target.
+//! Room for the bytes that JavaScript lends to a call, since WebAssembly cannot read its buffers in place.
 
 use std::alloc::{Layout, alloc, dealloc};
 use std::ptr::null_mut;
 
-/// Each block starts with its own size, padded to the alignment that C promises.
-const HEADER: usize = 16;
+/// Enough for any typed array's elements.
+const ALIGN: usize = 8;
 
+/// Null when there is no room, or `size` is 0.
 #[unsafe(no_mangle)]
-extern "C" fn malloc(size: usize) -> *mut u8 {
-    let Ok(layout) = Layout::from_size_align(size.saturating_add(HEADER), HEADER) else { return null_mut() };
-    // SAFETY: the layout is never empty, and has room and alignment for the header.
-    unsafe {
-        let block = alloc(layout);
-        if block.is_null() {
-            return block;
-        }
-        block.cast::<usize>().write(layout.size());
-        block.add(HEADER)
+extern "C" fn reserve_bytes(size: usize) -> *mut u8 {
+    match Layout::from_size_align(size, ALIGN) {
+        // SAFETY: the layout is not empty.
+        Ok(layout) if size > 0 => unsafe { alloc(layout) },
+        _ => null_mut(),
     }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn free(data: *mut u8) {
-    if data.is_null() {
-        return;
-    }
-    // SAFETY: `data` came from `malloc`, so its header holds the layout's size.
-    unsafe {
-        let block = data.sub(HEADER);
-        dealloc(block, Layout::from_size_align_unchecked(block.cast::<usize>().read(), HEADER));
-    }
+unsafe extern "C" fn release_bytes(bytes: *mut u8, size: usize) {
+    // SAFETY: the loader passes what `reserve_bytes` gave it for this size, once.
+    unsafe { dealloc(bytes, Layout::from_size_align_unchecked(size, ALIGN)) }
 }
