@@ -54,6 +54,15 @@ test('replaces a file that it cannot read', async () => {
   assert.deepEqual(memory.tree(), { a: 'new' })
 })
 
+test('writes a private file in place, so that it stays private', async () => {
+  const { handle, blobs, changes } = logged(
+    memoryHandle({ key: { type: 'file', mode: 0o100400, size: 0 } }),
+    memoryStore(),
+  )
+  await restoreSandboxFiles(handle, { blobs }, { files: [storedEntry(blobs, 'key', 'new')] })
+  assert.deepEqual(changes(), ['write /workspace/key'])
+})
+
 test('a name that a listing repeats is not taken for a stale entry', async () => {
   const memory = memoryHandle({ 'd/a': '1' })
   const list = async (path) => [...(await memory.fs.list(path)), ...(await memory.fs.list(path))]

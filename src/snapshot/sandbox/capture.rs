@@ -39,7 +39,9 @@ impl Capture {
         let visit = self.walk.inspect(id, stat, callbacks)?;
         match visit {
             Visit::Missing => return Err(SnapshotError::Disappeared(self.walk.path(id).into())),
-            Visit::Hidden | Visit::Dir => {}
+            // As in the original, an unsafe path fails the capture even if `include` rejects its file.
+            Visit::Hidden => path::check(self.walk.path(id))?,
+            Visit::Dir => {}
             Visit::File | Visit::Executable => self.accept(id)?,
             Visit::Link => {
                 self.accept(id)?;

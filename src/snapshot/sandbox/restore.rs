@@ -96,7 +96,9 @@ impl Restore {
                 path: entry.path.clone(),
                 blob: blob_of_entry[write.entry],
                 may_match: found.is_some_and(|(_, size)| size == file.size),
-                remove_first: was_executable || found.is_some_and(|(mode, _)| mode & OWNER_WRITE_BIT == 0),
+                // Replacing a file resets its mode, which must not open up one that stays private.
+                remove_first: was_executable
+                    || (sets_mode && found.is_some_and(|(mode, _)| mode & OWNER_WRITE_BIT == 0)),
             });
         }
         removes.extend(run(shell::remove_links(stale_links.iter().map(|&index| existing[index].path.as_str()))));
