@@ -19,10 +19,11 @@ const HEADER_NAMES: Record<Call, { authorization: string; contentType: string }>
   abort: { authorization: 'authorization', contentType: 'content-type' },
 }
 
-const decoder = new TextDecoder()
+// Made on first use: the helpers must also import where there is none, as under Jest's jsdom.
+let decoder: TextDecoder | undefined
 
 export function parseBody(body: Uint8Array): unknown {
-  return JSON.parse(decoder.decode(body))
+  return JSON.parse((decoder ??= new TextDecoder()).decode(body))
 }
 
 function requestInit(call: Call, connection: SidecarInteractionsConnection, payload: object | undefined): RequestInit {
