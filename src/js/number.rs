@@ -3,6 +3,10 @@ pub const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 /// Appends `String(number)`.
 pub fn push_number(out: &mut String, number: f64) {
+    // Most numbers are counts and sizes, which are several times quicker to print as integers.
+    if f64::from(number as u32) == number {
+        return out.push_str(itoa::Buffer::new().format(number as u32));
+    }
     out.push_str(ryu_js::Buffer::new().format(number));
 }
 

@@ -29,9 +29,16 @@ impl Digest {
 
     /// The store key of the blob with this digest.
     pub fn key(&self, kind: BlobKind) -> String {
+        let mut key = String::with_capacity(kind.prefix().len() + 64);
+        self.push_key(kind, &mut key);
+        key
+    }
+
+    /// Appends [`Self::key`].
+    pub fn push_key(&self, kind: BlobKind, out: &mut String) {
         let mut digits = [0; 64];
         let _ = hex::encode_to_slice(self.0, &mut digits);
-        [kind.prefix(), str::from_utf8(&digits).unwrap_or_default()].concat()
+        out.extend([kind.prefix(), str::from_utf8(&digits).unwrap_or_default()]);
     }
 
     /// The inverse of [`Self::key`]. `None` for a key that is not content-addressed.

@@ -8,7 +8,8 @@ use crate::binding::failure::Result;
 use crate::binding::value::Live;
 use crate::js::{Text, push_number};
 use crate::snapshot::{
-    Answers, Callbacks, DEFAULT_MODE, Digest, Kind, Manifest, ManifestBuilder, Policy, RawEntry, SnapshotError, diff,
+    Answers, BlobKind, Callbacks, DEFAULT_MODE, Digest, Kind, Manifest, ManifestBuilder, Policy, RawEntry,
+    SnapshotError, diff,
 };
 
 /// What an entry is, as a number in a page.
@@ -153,7 +154,8 @@ impl SnapshotEntries {
             };
             push(f64::from(tag as u8));
             if let Some(file) = entry.file() {
-                page.keys.extend([&file.blob_key(), "\0"]);
+                file.digest.push_key(BlobKind::File, &mut page.keys);
+                page.keys.push('\0');
                 push(file.size as f64);
                 if file.mode != DEFAULT_MODE {
                     push(file.mode.into());
