@@ -129,6 +129,10 @@ test('stores a blob again that was collected, damaged or lost since', native, as
     ({ store }) => fs.rmSync(pack(store)),
     ({ store }) => fs.truncateSync(pack(store), 3),
     ({ blobs, store }) => {
+      fs.truncateSync(pack(store), 3)
+      return blobs.put('other', new Uint8Array(100))
+    },
+    ({ blobs, store }) => {
       flipByte(pack(store), -1)
       return blobs.verify()
     },

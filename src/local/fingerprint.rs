@@ -28,14 +28,24 @@ impl Fingerprint {
         static OWN_SALT: LazyLock<Salt> =
             LazyLock::new(|| (u128::from(random_id()) << 64 | u128::from(random_id())).to_le_bytes());
         static RECENT: Mutex<VecDeque<(Digest, Fingerprint)>> = Mutex::new(VecDeque::new());
+        /// Each computation takes 19 MiB, and captures that start together mostly need the same one.
+        static COMPUTING: Mutex<()> = Mutex::new(());
 
         let salt = salt.unwrap_or(*OWN_SALT);
         let password = describe(redactor);
         if redactor.secrets().is_empty() {
             return Self { salt, hash: password.0 };
         }
-        if let Some((_, known)) = lock(&RECENT).iter().find(|(of, known)| *of == password && known.salt == salt) {
-            return *known;
+        let recall = || {
+            let recent = lock(&RECENT);
+            recent.iter().find(|(of, known)| *of == password && known.salt == salt).map(|(_, known)| *known)
+        };
+        if let Some(known) = recall() {
+            return known;
+        }
+        let _turn = lock(&COMPUTING);
+        if let Some(known) = recall() {
+            return known;
         }
         let mut hash = [0; 32];
         Argon2::default().hash_password_into(&password.0, &salt, &mut hash).expect("Argon2 gets its memory");

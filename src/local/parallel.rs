@@ -4,7 +4,7 @@
 
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 
 use super::error::Result;
@@ -31,7 +31,18 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Runs `work` on this thread and on up to `threads - 1` more.
 pub fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
     thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, &work)).collect();
+        let (starting, started) = mpsc::channel::<()>();
+        let start_helper = |_| {
+            let (starting, work) = (starting.clone(), &work);
+            thread::Builder::new().spawn_scoped(scope, move || {
+                drop(starting);
+                work()
+            })
+        };
+        let helpers: Vec<_> = (1..threads).flat_map(start_helper).collect();
+        // A new thread can sit for milliseconds behind its parent while a core is idle. A woken one gets that core.
+        drop(starting);
+        let _ = started.recv();
         let mut results = vec![work()];
         results.extend(helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))));
         results

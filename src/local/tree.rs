@@ -9,8 +9,9 @@ use super::platform::{Dir, has_vanished};
 use super::random_id;
 
 const TEMPORARY_PREFIX: &str = ".turnkeep-tmp-";
-/// The directories that a cursor keeps open, besides the one that it is in.
-const OPEN_ANCESTORS: usize = 12;
+/// A cursor keeps open the directory that it is in, the top levels, and one in every so many below those.
+const TOP_LEVELS: usize = 12;
+const LEVELS_APART: usize = 64;
 
 pub fn temporary_name() -> String {
     format!("{TEMPORARY_PREFIX}{:016x}", random_id())
@@ -72,26 +73,33 @@ impl Tree {
 pub struct Cursor<'a> {
     root: &'a Dir,
     path: String,
-    /// Directories on the way to `path`, each with the length of its own path.
-    open: Vec<(usize, Dir)>,
+    open: Vec<Level>,
+}
+
+/// A directory on the way to a cursor's path.
+struct Level {
+    path_length: usize,
+    depth: usize,
+    dir: Dir,
 }
 
 impl Cursor<'_> {
     pub fn dir(&mut self, path: &str) -> io::Result<&Dir> {
-        let leads_there = |(length, _): &(usize, Dir)| {
-            path.strip_prefix(&self.path[..*length]).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        let leads_there = |level: &Level| {
+            let rest = path.strip_prefix(&self.path[..level.path_length]);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         let shared = self.open.iter().rposition(leads_there).map_or(0, |position| position + 1);
         self.open.truncate(shared);
         path.clone_into(&mut self.path);
 
-        let mut start = self.open.last().map_or(0, |(length, _)| length + 1);
+        let (mut start, mut depth) = self.open.last().map_or((0, 0), |level| (level.path_length + 1, level.depth));
         while start < path.len() {
             let end = path[start..].find('/').map_or(path.len(), |slash| start + slash);
-            let next = self.current().open_dir(&path[start..end])?;
-            self.open.truncate(OPEN_ANCESTORS);
-            self.open.push((end, next));
-            start = end + 1;
+            let dir = self.current().open_dir(&path[start..end])?;
+            self.open.pop_if(|level| level.depth > TOP_LEVELS && level.depth % LEVELS_APART != 0);
+            (start, depth) = (end + 1, depth + 1);
+            self.open.push(Level { path_length: end, depth, dir });
         }
         Ok(self.current())
     }
@@ -103,6 +111,6 @@ impl Cursor<'_> {
     }
 
     fn current(&self) -> &Dir {
-        self.open.last().map_or(self.root, |(_, dir)| dir)
+        self.open.last().map_or(self.root, |level| &level.dir)
     }
 }

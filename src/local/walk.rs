@@ -24,7 +24,9 @@ pub enum Standing {
     Selected,
     /// A directory that is entered, but has no entry of its own.
     Unselected,
-    /// Neither captured nor removed.
+    /// Covered by an ignore pattern, so neither captured nor removed.
+    Ignored,
+    /// Likewise, for any other reason.
     LeftAlone,
     /// A temporary file of a restore that was killed.
     Leftover,
@@ -37,7 +39,6 @@ pub struct Found {
     pub standing: Standing,
 }
 
-#[derive(Default)]
 pub struct Walked {
     /// In the order of their paths' bytes.
     pub found: Vec<Found>,
@@ -54,7 +55,8 @@ pub fn walk(job: Job, tree: &Tree, settings: &Settings, is_wanted: &(dyn Fn(&str
         recorded: settings.gitignore.as_ref().map(|files| files.iter().map(|file| (&*file.dir, file)).collect()),
         is_wanted,
         meter: Meter::start(job.caller, Phase::Scan, std::iter::empty())?,
-        seen: AtomicUsize::new(0),
+        entries: AtomicUsize::new(0),
+        path_bytes: AtomicUsize::new(0),
     };
     let top = Visit {
         path: String::new(),
@@ -65,32 +67,60 @@ pub fn walk(job: Job, tree: &Tree, settings: &Settings, is_wanted: &(dyn Fn(&str
     let queue = Queue::new(top);
     // Threads that wait for JavaScript share its turns, so more of them take fewer.
     let threads = if job.policy.has_callbacks() { cores().max(8) } else { cores() };
-    let shares = on_threads(threads, || -> Result<Walked> {
-        let (mut cursor, mut share) = (tree.cursor(), Walked::default());
+    let shares = on_threads(threads, || -> Result<Vec<Listing>> {
+        let (mut cursor, mut share) = (tree.cursor(), Vec::new());
         while let Some((visit, turn)) = queue.take() {
-            turn.finish(walker.visit(&mut cursor, visit, &mut share)?);
+            let (listing, below) = walker.visit(&mut cursor, visit)?;
+            turn.finish(below);
+            share.push(listing);
         }
-        share.found.sort_unstable_by(|left, right| left.path.cmp(&right.path));
         Ok(share)
     });
-
-    let mut walked = Walked::default();
-    for share in shares {
-        let share = share?;
-        walked.found.extend(share.found);
-        walked.ignore_files.extend(share.ignore_files);
-    }
-    // A stable sort merges the sorted shares.
-    walked.found.sort_by(|left, right| left.path.cmp(&right.path));
-    walked.ignore_files.sort_by(|left, right| left.dir.cmp(&right.dir));
+    let listings = shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     walker.meter.finish()?;
-    Ok(walked)
+    Ok(merge(listings))
+}
+
+/// What one directory holds.
+#[derive(Default)]
+struct Listing {
+    /// What its entries' paths start with.
+    prefix: String,
+    /// Sorted.
+    found: Vec<Found>,
+    ignore_file: Option<IgnoreFile>,
+    has_vanished: bool,
+}
+
+/// Splices each listing into its parent's, which takes far fewer comparisons than sorting all the paths.
+fn merge(mut listings: Vec<Listing>) -> Walked {
+    listings.sort_unstable_by(|left, right| left.prefix.cmp(&right.prefix));
+    let mut found = Vec::with_capacity(listings.iter().map(|listing| listing.found.len()).sum());
+    let (mut ignore_files, mut vanished) = (Vec::new(), foldhash::HashSet::default());
+    let mut unfinished: Vec<std::vec::IntoIter<Found>> = Vec::new();
+    for Listing { prefix, found: entries, ignore_file, has_vanished } in listings {
+        while let Some(rest) = unfinished.last_mut() {
+            let earlier = rest.as_slice().partition_point(|entry| entry.path < prefix);
+            found.extend(rest.take(earlier));
+            if unfinished.pop_if(|rest| rest.len() == 0).is_none() {
+                break;
+            }
+        }
+        unfinished.push(entries.into_iter());
+        ignore_files.extend(ignore_file);
+        vanished.extend(has_vanished.then(|| prefix.trim_end_matches('/').to_owned()));
+    }
+    found.extend(unfinished.into_iter().rev().flatten());
+    if !vanished.is_empty() {
+        found.retain(|entry| !vanished.contains(&entry.path));
+    }
+    Walked { found, ignore_files }
 }
 
 /// A directory to list.
 struct Visit {
     path: String,
-    /// `LeftAlone` if it is ignored, and so is all that it holds.
+    /// If it is ignored, so is all that it holds.
     standing: Standing,
     live: Rules,
     recorded: Rules,
@@ -117,29 +147,33 @@ struct Walker<'a> {
     recorded: Option<foldhash::HashMap<&'a str, &'a IgnoreFile>>,
     is_wanted: &'a (dyn Fn(&str) -> bool + Sync),
     meter: Meter<'a>,
-    seen: AtomicUsize,
+    entries: AtomicUsize,
+    path_bytes: AtomicUsize,
 }
 
 impl Walker<'_> {
-    /// Adds a directory and its files to `share`, and gives its subdirectories.
-    fn visit(&self, cursor: &mut Cursor, mut visit: Visit, share: &mut Walked) -> Result<Vec<Visit>> {
-        let listed = cursor.dir(&visit.path).and_then(|dir| Ok((dir, list(dir, &visit.path)?)));
+    /// Lists a directory, and gives the subdirectories to visit.
+    fn visit(&self, cursor: &mut Cursor, mut visit: Visit) -> Result<(Listing, Vec<Visit>)> {
+        let mut listing = Listing { prefix: path::join(&visit.path, ""), ..Listing::default() };
+        let listed = cursor.dir(&visit.path).and_then(|dir| Ok((dir, list(dir, &listing.prefix)?)));
         let Some((dir, mut children)) = unless_vanished(listed).context("list", &visit.path)? else {
-            return Ok(Vec::new());
+            return Ok((Listing { has_vanished: true, ..listing }, Vec::new()));
         };
-        if self.seen.fetch_add(children.len(), Relaxed) + children.len() > limits::ENTRIES {
+        let path_bytes = children.iter().map(|child| child.path.len()).sum();
+        if self.entries.fetch_add(children.len(), Relaxed) + children.len() > limits::ENTRIES
+            || self.path_bytes.fetch_add(path_bytes, Relaxed) + path_bytes > limits::ALL_PATH_BYTES
+        {
             return Err(SnapshotError::WorkspaceTooLarge.into());
         }
-        let name_start = if visit.path.is_empty() { 0 } else { visit.path.len() + 1 };
+        let name_start = listing.prefix.len();
 
-        if let Some(recorded) = self.recorded.as_ref().filter(|_| visit.standing != Standing::LeftAlone) {
+        if let Some(recorded) = self.recorded.as_ref().filter(|_| visit.standing != Standing::Ignored) {
             if let Some(file) = recorded.get(visit.path.as_str()) {
                 visit.recorded = visit.recorded.within(&visit.path, &file.patterns);
             }
             if children.iter().any(|child| child.kind == Kind::File && &child.path[name_start..] == IGNORE_FILE_NAME) {
-                let file = read_ignore_file(dir, &visit.path)?;
+                let file = listing.ignore_file.insert(read_ignore_file(dir, &visit.path)?);
                 visit.live = visit.live.within(&visit.path, &file.patterns);
-                share.ignore_files.push(file);
             }
         }
         for child in &mut children {
@@ -148,30 +182,33 @@ impl Walker<'_> {
         self.ask_policy(&mut children)?;
 
         let (mut below, mut files, mut bytes) = (Vec::new(), 0, 0u64);
+        listing.found.reserve_exact(children.len());
         for Child { path, kind, is_utf8, verdict } in children {
-            let (Verdict::Inspect(standing) | Verdict::PassOver(standing)) = verdict else { continue };
-            if verdict == Verdict::PassOver(standing) {
-                share.found.push(Found { path, stat: Stat::of_kind(kind), standing });
-                continue;
+            let (Verdict::Inspect(mut standing) | Verdict::PassOver(mut standing)) = verdict else { continue };
+            let mut stat = Stat::of_kind(kind);
+            if let Verdict::Inspect(_) = verdict {
+                if !is_utf8 {
+                    return Err(Error::NameNotUtf8(path));
+                }
+                path::check_length(&path)?;
+                if kind == Kind::Dir {
+                    let (live, recorded) = (visit.live.clone(), visit.recorded.clone());
+                    below.push(Visit { path: path.clone(), standing, live, recorded });
+                } else {
+                    match unless_vanished(dir.stat(&path[name_start..])).context("read", &path)? {
+                        Some(current) => stat = current,
+                        None => continue,
+                    }
+                    if matches!(stat.kind, Kind::Dir | Kind::Special) {
+                        standing = Standing::LeftAlone;
+                    }
+                    (files, bytes) = (files + 1, bytes.saturating_add(stat.stamp.size));
+                }
             }
-            if !is_utf8 {
-                return Err(Error::NameNotUtf8(path));
-            }
-            path::check_length(&path)?;
-            if kind == Kind::Dir {
-                below.push(Visit { path, standing, live: visit.live.clone(), recorded: visit.recorded.clone() });
-            } else if let Some(stat) = unless_vanished(dir.stat(&path[name_start..])).context("read", &path)? {
-                let standing =
-                    if matches!(stat.kind, Kind::File | Kind::Link) { standing } else { Standing::LeftAlone };
-                (files, bytes) = (files + 1, bytes.saturating_add(stat.stamp.size));
-                share.found.push(Found { path, stat, standing });
-            }
-        }
-        if !visit.path.is_empty() {
-            share.found.push(Found { path: visit.path, stat: Stat::of_kind(Kind::Dir), standing: visit.standing });
+            listing.found.push(Found { path, stat, standing });
         }
         self.meter.advance(files, bytes)?;
-        Ok(below)
+        Ok((listing, below))
     }
 
     /// Decides what needs no callback.
@@ -182,9 +219,9 @@ impl Walker<'_> {
             Verdict::PassOver(Standing::LeftAlone)
         } else if !is_dir && is_temporary(name) {
             Verdict::PassOver(Standing::Leftover)
-        } else if parent.standing == Standing::LeftAlone || rules.iter().any(|rules| rules.ignores(path, is_dir)) {
+        } else if parent.standing == Standing::Ignored || rules.iter().any(|rules| rules.ignores(path, is_dir)) {
             let verdict = if (self.is_wanted)(path) { Verdict::Inspect } else { Verdict::PassOver };
-            verdict(Standing::LeftAlone)
+            verdict(Standing::Ignored)
         } else if self.job.policy.has_callbacks() {
             Verdict::Undecided
         } else {
@@ -211,15 +248,17 @@ impl Walker<'_> {
     }
 }
 
-fn list(dir: &Dir, parent: &str) -> std::io::Result<Vec<Child>> {
-    let mut children = Vec::new();
+/// Sorted by name.
+fn list(dir: &Dir, prefix: &str) -> std::io::Result<Vec<Child>> {
+    let mut children = Vec::with_capacity(16);
     dir.list(|name, kind| {
-        let name = String::from_utf8_lossy(name);
+        let name = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Cow::Borrowed);
         // If the kind cannot be had, the entry counts as a file, and inspecting it reports why.
         let kind = kind.unwrap_or_else(|| dir.stat(&name).map_or(Kind::File, |stat| stat.kind));
         let is_utf8 = matches!(name, Cow::Borrowed(_));
-        children.push(Child { path: path::join(parent, &name), kind, is_utf8, verdict: Verdict::Undecided });
+        children.push(Child { path: [prefix, &name].concat(), kind, is_utf8, verdict: Verdict::Undecided });
     })?;
+    children.sort_unstable_by(|left, right| left.path[prefix.len()..].cmp(&right.path[prefix.len()..]));
     Ok(children)
 }
 

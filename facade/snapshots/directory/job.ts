@@ -15,7 +15,9 @@ import type { DirectoryOptions } from './types.js'
 export interface Steps<Result> {
   /** The methods that a store must have for it. */
   needs: ReadonlyArray<'get' | 'head' | 'put'>
-  start: (job: DirectoryJob, policy: CompiledPolicy, pacer: Pacer) => void | Promise<void>
+  start: (job: DirectoryJob, policy: CompiledPolicy) => void
+  /** Hands the job the rest of its input while it runs. */
+  feed?: (job: DirectoryJob, policy: CompiledPolicy) => Promise<void>
   complete?: (job: DirectoryJob, result: Result, pacer: Pacer) => Promise<void>
 }
 
@@ -35,14 +37,13 @@ export async function runJob<Result>(dir: string, options: DirectoryOptions, ste
   const input = { dir, cacheDir, storeDir, policy: policy.native, canStream: !!streaming, wantsProgress: !!onProgress }
 
   const run = async (store?: EmbeddedStore): Promise<Result> => {
-    const pacer = new Pacer()
     const redactor = await compileSecrets(secrets)
     let job: DirectoryJob | undefined
     try {
       job = callCore(() => new native.DirectoryJob(input, redactor, store))
       if (signal?.aborted) throw signal.reason
-      await steps.start(job, policy, pacer)
-      await serveUntilEnd(job, { blobs, streaming, policy, secrets, onProgress }, signal)
+      steps.start(job, policy)
+      await serveUntilEnd(job, { blobs, streaming, policy, secrets, onProgress }, steps.feed, signal)
       return await readResult(job, steps)
     } finally {
       job?.free()
@@ -56,7 +57,8 @@ export async function runJob<Result>(dir: string, options: DirectoryOptions, ste
 async function serveUntilEnd(
   job: DirectoryJob,
   caller: Omit<Services, 'hasStopped'>,
-  signal?: AbortSignal,
+  feed: Steps<unknown>['feed'],
+  signal: AbortSignal | undefined,
 ): Promise<void> {
   let failure: { error: unknown } | undefined
   const fail = (error: unknown): void => {
@@ -71,18 +73,19 @@ async function serveUntilEnd(
   }
   const services = { ...caller, hasStopped: () => failure !== undefined }
   const running = new Set<Promise<unknown>>()
+  const track = (work: Promise<void>): void => {
+    const call: Promise<unknown> = work.catch(fail).then(() => running.delete(call))
+    running.add(call)
+  }
   const pacer = new Pacer()
 
-  if (signal?.aborted) abort()
   signal?.addEventListener('abort', abort)
   try {
+    if (feed) track(feed(job, caller.policy))
     for (let posted = await job.requests(); posted; posted = await job.requests()) {
       for (const request of posted) {
         if (failure) break
-        const call: Promise<unknown> = serve(job, request, services)
-          .catch(fail)
-          .then(() => running.delete(call))
-        running.add(call)
+        track(serve(job, request, services))
         if (pacer.isDue) await pacer.rest()
       }
     }

@@ -1,6 +1,7 @@
 import { requireNative } from '../../errors.js'
 import { callCore } from '../error.js'
 import { loadManifest } from '../manifest.js'
+import { Pacer } from '../pacer.js'
 import type { SandboxSnapshotEntry } from '../types.js'
 import { copyArray, expectType } from './checks.js'
 import { runJob } from './job.js'
@@ -29,14 +30,15 @@ export async function restoreDirectory(
 
   return runJob<RestoreDirectoryResult>(dir, options, {
     needs: ['get'],
-    async start(job, policy, pacer) {
-      callCore(() => job.setSettings(settings, hasPolicy))
+    start: (job) => callCore(() => job.restore(settings, hasPolicy, dryRun)),
+    async feed(job, policy) {
+      const pacer = new Pacer()
       for (let start = 0; start < ranges.length; start += PAGE_RANGES) {
         job.addRedacted(JSON.stringify(ranges.slice(start, start + PAGE_RANGES)))
         if (pacer.isDue) await pacer.rest()
       }
       const manifest = await loadManifest(files, policy, pacer)
-      callCore(() => job.restore(manifest, dryRun))
+      callCore(() => job.addManifest(manifest))
     },
   })
 }

@@ -4,6 +4,7 @@ import { native } from '../../native.js'
 import { holdBlobs } from '../blob-store.js'
 import { viewBytes } from '../bytes.js'
 import { awaitCore, callCore } from '../error.js'
+import { Pacer } from '../pacer.js'
 import { Batches } from './batches.js'
 import { expectType } from './checks.js'
 import { collectGarbage } from './garbage.js'
@@ -51,6 +52,7 @@ export async function openBlobStore(path: string): Promise<EmbeddedBlobStore> {
   expectType(path, 'string', 'path')
   const core = await awaitCore(() => native.openEmbeddedStore(path))
   const open = new OpenStore(core)
+  const pacer = new Pacer()
   const heads = new Batches(() => core.runHeads())
   const gets = new Batches(() => core.runGets())
   const puts = new Batches(() => core.runPuts())
@@ -71,10 +73,16 @@ export async function openBlobStore(path: string): Promise<EmbeddedBlobStore> {
       const { size } = await call(heads, key, () => core.addHead(key))
       return size === undefined ? null : { size }
     },
-    async put(key, body) {
-      const bytes = viewBytes(body, 'body must be a Uint8Array')
-      await call(puts, key, () => core.addPut(key, bytes))
-    },
+    put: (key, body) =>
+      open.use(async () => {
+        expectType(key, 'string', 'key')
+        const bytes = viewBytes(body, 'body must be a Uint8Array')
+        const put = callCore(() => new native.BlobPut(key, bytes.length))
+        for (let copied = put.copy(bytes); copied < bytes.length; copied += put.copy(bytes.subarray(copied)))
+          await pacer.rest()
+        core.addPut(put)
+        await puts.outcome()
+      }),
     verify: () => open.use(async () => ({ ...(await awaitCore(() => core.verify())) })),
     collectGarbage: (options) => open.use(() => collectGarbage(core, options)),
     close: () => open.close(),

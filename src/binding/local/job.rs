@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf, absolute};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
 use napi::Env;
@@ -18,8 +19,8 @@ use crate::binding::snapshot::work::spent;
 use crate::binding::snapshot::{PolicyInput, SnapshotEntries, SnapshotManifest, SnapshotRedactor};
 use crate::js::Text;
 use crate::local::store::{Hold, Session, Store};
-use crate::local::{self, Blobs, CaptureOptions, Job, RedactedRange, Settings, Snapshot, lock};
-use crate::snapshot::{Policy, Redactor, SnapshotError};
+use crate::local::{self, Blobs, CaptureOptions, Job, RedactedRange, Settings, lock};
+use crate::snapshot::{Manifest, ManifestBuilder, Policy, Redactor, SnapshotError};
 
 #[napi(object, object_to_js = false)]
 pub struct DirectoryJobInput {
@@ -57,12 +58,26 @@ struct Ending {
     hold: Option<Hold>,
 }
 
+enum Part {
+    Redacted(String),
+    Manifest(ManifestBuilder),
+}
+
+fn gather(parts: Receiver<Part>) -> local::Result<(Manifest, Vec<RedactedRange>)> {
+    let mut redacted = Vec::new();
+    for part in parts {
+        match part {
+            Part::Redacted(json) => redacted.extend(RedactedRange::list_from_json(&json)?),
+            Part::Manifest(builder) => return Ok((builder.finish()?, redacted)),
+        }
+    }
+    Err(local::Error::Stopped)
+}
+
 #[napi]
 pub struct DirectoryJob {
     inputs: Option<Inputs>,
-    settings: Settings,
-    /// A snapshot's `redacted`, as pages of JSON.
-    redacted: Vec<String>,
+    parts: Option<Sender<Part>>,
     mailbox: Arc<Mailbox>,
     ending: Arc<Mutex<Ending>>,
     output: Option<Output>,
@@ -82,14 +97,7 @@ impl DirectoryJob {
             can_stream: input.can_stream,
         };
         let mailbox = Arc::new(Mailbox::new(input.wants_progress));
-        Ok(Self {
-            inputs: Some(inputs),
-            settings: Settings::default(),
-            redacted: Vec::new(),
-            mailbox,
-            ending: Arc::default(),
-            output: None,
-        })
+        Ok(Self { inputs: Some(inputs), parts: None, mailbox, ending: Arc::default(), output: None })
     }
 
     #[napi(catch_unwind)]
@@ -104,29 +112,27 @@ impl DirectoryJob {
         self.start(|job| local::capture(job, options).map(Output::from))
     }
 
-    /// `json` is the snapshot to restore, without `files` and `redacted`. It is checked before they are.
+    /// `settings` is the snapshot as JSON, without its lists. The job walks the directory while they are handed over.
     #[napi(catch_unwind)]
-    pub fn set_settings(&mut self, json: String, has_policy: bool) -> Result<()> {
-        self.settings = Settings::from_json(&json)?;
-        Ok(self.settings.check_policy(has_policy)?)
+    pub fn restore(&mut self, settings: String, has_policy: bool, dry_run: bool) -> Result<()> {
+        let settings = Settings::from_json(&settings)?;
+        settings.check_policy(has_policy)?;
+        let (sender, parts) = channel();
+        self.parts = Some(sender);
+        self.start(move |job| local::restore(job, &settings, || gather(parts), dry_run).map(Output::from))
     }
 
+    /// A page of the snapshot's `redacted`, as JSON.
     #[napi(catch_unwind)]
-    pub fn add_redacted(&mut self, json: String) {
-        self.redacted.push(json);
+    pub fn add_redacted(&self, json: String) {
+        self.hand_over(Part::Redacted(json));
     }
 
+    /// The last of a snapshot's parts.
     #[napi(catch_unwind)]
-    pub fn restore(&mut self, manifest: &mut SnapshotManifest, dry_run: bool) -> Result<()> {
-        let (manifest, pages) = (manifest.take_unfinished()?, std::mem::take(&mut self.redacted));
-        let settings = std::mem::take(&mut self.settings);
-        self.start(move |job| {
-            let mut snapshot = Snapshot { manifest: manifest.finish()?, redacted: Vec::new(), settings };
-            for page in pages {
-                snapshot.redacted.extend(RedactedRange::list_from_json(&page)?);
-            }
-            local::restore(job, &snapshot, dry_run).map(Output::from)
-        })
+    pub fn add_manifest(&self, manifest: &mut SnapshotManifest) -> Result<()> {
+        self.hand_over(Part::Manifest(manifest.take_unfinished()?));
+        Ok(())
     }
 
     /// The requests that have been posted since the last call, or `null` once the job has ended.
@@ -164,7 +170,8 @@ impl DirectoryJob {
     }
 
     #[napi(catch_unwind)]
-    pub fn stop(&self) {
+    pub fn stop(&mut self) {
+        self.parts = None;
         self.mailbox.close();
     }
 
@@ -188,13 +195,20 @@ impl DirectoryJob {
 
     #[napi(catch_unwind)]
     pub fn free(&mut self) {
-        self.mailbox.close();
-        (self.inputs, self.output, self.redacted) = Default::default();
+        self.stop();
+        (self.inputs, self.output) = (None, None);
         *lock(&self.ending) = Ending::default();
     }
 }
 
 impl DirectoryJob {
+    /// A job that has ended has no use for it.
+    fn hand_over(&self, part: Part) {
+        if let Some(sender) = &self.parts {
+            let _ = sender.send(part);
+        }
+    }
+
     fn start(&mut self, work: impl FnOnce(Job) -> local::Result<Output> + Send + 'static) -> Result<()> {
         let inputs = self.inputs.take().ok_or_else(spent)?;
         let (mailbox, ending) = (Arc::clone(&self.mailbox), Arc::clone(&self.ending));

@@ -101,13 +101,9 @@ impl EmbeddedStore {
         Ok(())
     }
 
-    #[napi(catch_unwind, ts_args_type = "key: string, body: Uint8Array")]
-    pub fn add_put(&mut self, key: Text, body: &[u8]) -> Result<()> {
-        let key = parse_key(&key)?;
-        if body.len() as u64 > WHOLE_BLOB_BYTES {
-            return Err(Error::TooLargeForMemory(key.text()).into());
-        }
-        self.puts.push((key, body.to_vec()));
+    #[napi(catch_unwind)]
+    pub fn add_put(&mut self, put: &mut BlobPut) -> Result<()> {
+        self.puts.push(put.blob.take().ok_or_else(spent)?);
         Ok(())
     }
 
@@ -171,6 +167,35 @@ impl EmbeddedStore {
     #[napi(catch_unwind)]
     pub fn close(&mut self) {
         discard(self.store.take(), usize::MAX);
+    }
+}
+
+/// A `put`, while its body is copied.
+#[napi]
+pub struct BlobPut {
+    blob: Option<(Key, Vec<u8>)>,
+}
+
+#[napi]
+impl BlobPut {
+    #[napi(constructor, catch_unwind, ts_args_type = "key: string, size: number")]
+    pub fn new(key: Text, size: f64) -> Result<Self> {
+        let key = parse_key(&key)?;
+        if size > WHOLE_BLOB_BYTES as f64 {
+            return Err(Error::TooLargeForMemory(key.text()).into());
+        }
+        Ok(Self { blob: Some((key, Vec::with_capacity(size as usize))) })
+    }
+
+    /// Copies from the front of `rest`, and says how much. A body may be copied in pieces only if its key would
+    /// reveal a change that was made between two of them.
+    #[napi(catch_unwind)]
+    pub fn copy(&mut self, rest: &[u8]) -> Result<f64> {
+        const PIECE_BYTES: usize = 4 << 20;
+        let (key, body) = self.blob.as_mut().ok_or_else(spent)?;
+        let length = if let Key::Content(..) = key { rest.len().min(PIECE_BYTES) } else { rest.len() };
+        body.extend_from_slice(&rest[..length]);
+        Ok(length as f64)
     }
 }
 

@@ -181,12 +181,12 @@ impl OpenFile<'_> {
         Ok(content)
     }
 
-    /// Decides whether what was just read is a state that the file was really in.
+    /// Decides whether what was just read is whole. A file may have been appended to, renamed or replaced meanwhile.
     fn judge(&self, reads_the_same: impl FnOnce() -> Result<bool>) -> Result<Basis> {
         let (before, after) = (self.stat.stamp, stat_file(&self.file).context("read", self.path)?.stamp);
         if after == before {
             Ok(Basis::Steady)
-        } else if after.size > before.size && reads_the_same()? {
+        } else if after.size >= before.size && reads_the_same()? {
             Ok(Basis::Uncacheable)
         } else {
             Err(changed(self.path))

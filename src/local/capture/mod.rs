@@ -4,6 +4,7 @@ mod file;
 mod stream;
 
 use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
 use file::{Basis, Reading, Stored};
 
@@ -20,6 +21,9 @@ use super::tree::{Tree, unless_vanished};
 use super::walk::{Found, Standing, walk};
 use crate::snapshot::{Content, DEFAULT_MODE, Entry, FileEntry, Manifest, SnapshotError, path};
 
+/// Past this, a capture marks its blobs as used once more, so that their grace period counts from its end.
+const LONG_CAPTURE: Duration = Duration::from_millis(50);
+
 pub struct CaptureOptions {
     pub ignore: Vec<String>,
     pub gitignore: bool,
@@ -33,6 +37,7 @@ pub fn capture(job: Job, options: CaptureOptions) -> Result<Snapshot> {
     if ignore.iter().map(String::len).sum::<usize>() > IGNORE_BYTES {
         return Err(Error::IgnoreTooLarge("ignore".into()));
     }
+    let started = Instant::now();
     let tree = Tree::open(job.dir)?.ok_or(SnapshotError::MissingWorkspace)?;
     tree.locate(job.own_folders)?;
     let cache_folder = job.cache_folder.filter(|_| !has_redact);
@@ -56,8 +61,9 @@ pub fn capture(job: Job, options: CaptureOptions) -> Result<Snapshot> {
         return Err(SnapshotError::MissingWorkspace.into());
     }
     job.blobs.flush()?;
-    // The grace period of a capture's blobs counts from its end, however long it took.
-    job.blobs.retain(&stored.iter().flatten().map(|stored| stored.digest).collect::<Vec<_>>())?;
+    if started.elapsed() > LONG_CAPTURE {
+        job.blobs.retain(&stored.iter().flatten().map(|stored| stored.digest).collect::<Vec<_>>())?;
+    }
     if let Some(recall) = recall.filter(|recall| read_any || recall.cache.len() != unchanged) {
         recall.save(&found, &stored);
     }

@@ -25,7 +25,7 @@ impl Dir {
         Ok(Self(fs::openat(&self.0, name, READ_DIRECTORY | OFlags::NOFOLLOW, Mode::empty())?))
     }
 
-    /// Gives each name, with its kind if the file system tells it. Call it once for each `Dir`.
+    /// Gives each name, with its kind if the file system tells it.
     pub fn list(&self, mut each: impl FnMut(&[u8], Option<Kind>)) -> io::Result<()> {
         let mut visit = |name: &[u8], file_type| {
             if name != b"." && name != b".." {
@@ -34,6 +34,7 @@ impl Dir {
         };
         #[cfg(target_os = "linux")]
         {
+            fs::seek(&self.0, fs::SeekFrom::Start(0))?;
             let mut buffer = [std::mem::MaybeUninit::uninit(); 32 * 1024];
             let mut entries = fs::RawDir::new(&self.0, &mut buffer);
             while let Some(entry) = entries.next().transpose()? {

@@ -16,9 +16,9 @@ use super::Job;
 use super::error::{Context, Error, Result};
 use super::limits::REDACTED_RANGES;
 use super::platform::Kind;
-use super::snapshot::{RedactedRange, Snapshot};
+use super::snapshot::{RedactedRange, Settings};
 use super::tree::Tree;
-use super::walk::{Found, Standing, Walked, walk};
+use super::walk::{Found, Standing, walk};
 use crate::snapshot::{Existing, Manifest, NodeKind, Redaction, RestorePlan, SnapshotError, plan_restore};
 
 /// Each list is in the order of its paths' bytes.
@@ -30,18 +30,30 @@ pub struct Restored {
     pub unfilled: Vec<RedactedRange>,
 }
 
-pub fn restore(job: Job, snapshot: &Snapshot, dry_run: bool) -> Result<Restored> {
-    let Snapshot { manifest, redacted, settings } = snapshot;
-    let ranges = ranges_by_path(manifest, redacted)?;
+/// `lists` gives the snapshot's manifest and ranges. The caller may still be handing them over while the walk runs.
+pub fn restore(
+    job: Job,
+    settings: &Settings,
+    lists: impl FnOnce() -> Result<(Manifest, Vec<RedactedRange>)>,
+    dry_run: bool,
+) -> Result<Restored> {
     let tree = Tree::open(job.dir)?;
+    let scan = |is_wanted: &(dyn Fn(&str) -> bool + Sync)| match &tree {
+        Some(tree) => Ok(walk(job, tree, settings, is_wanted)?.found),
+        None if fs::symlink_metadata(job.dir).is_ok() => Err(Error::from(SnapshotError::MissingWorkspace)),
+        None => Ok(Vec::new()),
+    };
+    let mut found = scan(&|_| false)?;
+
+    let (manifest, redacted) = &lists()?;
+    let ranges = ranges_by_path(manifest, redacted)?;
     let wanted = OnceLock::<HashSet<&str>>::new();
     let is_wanted =
         |path: &str| wanted.get_or_init(|| manifest.nodes().into_iter().map(|(path, _)| path).collect()).contains(path);
-    let Walked { mut found, .. } = match &tree {
-        Some(tree) => walk(job, tree, settings, &is_wanted)?,
-        None if fs::symlink_metadata(job.dir).is_ok() => return Err(SnapshotError::MissingWorkspace.into()),
-        None => Walked::default(),
-    };
+    // Rarely, something in the snapshot has been ignored since, and has to be looked at after all.
+    if found.iter().any(|found| found.standing == Standing::Ignored && is_wanted(&found.path)) {
+        found = scan(&is_wanted)?;
+    }
 
     if let Some(special) = found.iter().find(|found| found.stat.kind == Kind::Special && is_wanted(&found.path)) {
         return Err(SnapshotError::ProtectedInTheWay(special.path.clone()).into());
@@ -78,7 +90,11 @@ fn take_existing(found: &mut Found) -> Existing {
         Kind::Link => NodeKind::Link,
         Kind::Dir => NodeKind::Dir,
     };
-    Existing { path: std::mem::take(&mut found.path), kind, protected: found.standing == Standing::LeftAlone }
+    Existing {
+        path: std::mem::take(&mut found.path),
+        kind,
+        protected: matches!(found.standing, Standing::Ignored | Standing::LeftAlone),
+    }
 }
 
 fn empty_dirs_made(manifest: &Manifest, plan: &RestorePlan) -> Vec<String> {

@@ -151,17 +151,17 @@ impl Store {
 fn still_wanted(locked: &Locked, source: u64, copies: Vec<Record>) -> Result<Vec<Record>> {
     let last_use = locked.last_uses()?;
     let moved = |copy: Record| {
-        let (current, slot) = locked.index.blobs.get(&copy.id).filter(|(current, _)| current.place.pack == source)?;
-        Some(Record { place: copy.place, written_at: last_use(current, *slot), ..*current })
+        let (current, slot) = locked.index.find(&copy.id).filter(|(current, _)| current.place.pack == source)?;
+        Some(Record { place: copy.place, written_at: last_use(current, slot), ..*current })
     };
     Ok(copies.into_iter().filter_map(moved).collect())
 }
 
 fn compact_index(locked: &mut Locked, mut records: Vec<Record>) -> Result<()> {
-    if records.len() == locked.index.slots {
+    if records.len() == locked.index.slots() {
         return Ok(());
     }
-    // Blobs that were written together are reused together, and the last record names the pack to extend.
-    records.sort_by_key(|record| (record.written_at, record.place.offset));
+    // Blobs that were written together are asked for together.
+    records.sort_unstable_by_key(|record| (record.place.pack, record.place.offset));
     locked.replace_index(&records)
 }

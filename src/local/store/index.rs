@@ -1,6 +1,9 @@
 //! The index: a header, then a log of fixed-size records. The last record of a blob holds.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::key::{BlobId, Space};
 use crate::local::bytes::{Fields, seal, unseal};
@@ -83,16 +86,16 @@ impl Record {
     }
 }
 
-/// What this process has read of the log.
+/// What this process has read of the log. A slot is a record's position in it.
 #[derive(Default)]
 pub struct Index {
     pub generation: u64,
-    /// Each blob's record, and its slot: its position in the log.
-    pub blobs: HashMap<BlobId, (Record, usize)>,
-    /// The slots up to the last intact record. What follows is a torn write, which the next one replaces.
-    pub slots: usize,
-    pub damaged_slots: usize,
-    pub newest_pack: Option<u64>,
+    /// By slot, with `None` for a damaged record. It ends with the last intact one: what follows on disk is a torn
+    /// write, which the next one replaces.
+    log: Vec<Option<Record>>,
+    /// The slot of each blob's last record. A capture asks in the order of the log, which keeps this quick.
+    current: HashTable<usize>,
+    hasher: RandomState,
     /// Another process wrote records, and may have been killed before it flushed them.
     pub may_be_unflushed: bool,
 }
@@ -102,30 +105,56 @@ impl Index {
         Self { generation, may_be_unflushed: true, ..Self::default() }
     }
 
+    pub fn slots(&self) -> usize {
+        self.log.len()
+    }
+
+    pub fn damaged_slots(&self) -> usize {
+        self.log.iter().filter(|record| record.is_none()).count()
+    }
+
     pub fn byte_length(&self) -> u64 {
-        (HEADER_SIZE + self.slots * RECORD_SIZE) as u64
+        (HEADER_SIZE + self.slots() * RECORD_SIZE) as u64
+    }
+
+    pub fn newest(&self) -> Option<&Record> {
+        self.log.last()?.as_ref()
+    }
+
+    /// A blob's record and slot.
+    pub fn find(&self, id: &BlobId) -> Option<(&Record, usize)> {
+        let slot = *self.current.find(self.hasher.hash_one(id), |slot| id_at(&self.log, *slot) == Some(id))?;
+        Some((self.log[slot].as_ref()?, slot))
+    }
+
+    /// Every blob's record and slot, in no order.
+    pub fn blobs(&self) -> impl Iterator<Item = (&Record, usize)> {
+        self.current.iter().filter_map(|slot| Some((self.log[*slot].as_ref()?, *slot)))
     }
 
     pub fn push(&mut self, record: Record) {
-        self.blobs.insert(record.id, (record, self.slots));
-        self.newest_pack = Some(record.place.pack);
-        self.slots += 1;
+        let Self { log, current, hasher, .. } = self;
+        let is_same_blob = |slot: &usize| id_at(log, *slot) == Some(&record.id);
+        let rehash = |slot: &usize| id_at(log, *slot).map_or(0, |id| hasher.hash_one(id));
+        current.entry(hasher.hash_one(record.id), is_same_blob, rehash).insert(log.len());
+        log.push(Some(record));
     }
 
     /// Takes in the bytes that follow [`Self::byte_length`].
-    pub fn read_log(&mut self, log: &[u8]) {
-        let mut skipped = 0;
-        for bytes in log.chunks_exact(RECORD_SIZE) {
-            let Some(record) = Record::decode(bytes) else {
-                skipped += 1;
-                continue;
-            };
-            self.slots += skipped;
-            self.damaged_slots += std::mem::take(&mut skipped);
-            self.may_be_unflushed = true;
-            self.push(record);
+    pub fn read_log(&mut self, bytes: &[u8]) {
+        let first_slot = self.slots();
+        for (position, bytes) in bytes.chunks_exact(RECORD_SIZE).enumerate() {
+            if let Some(record) = Record::decode(bytes) {
+                self.log.resize(first_slot + position, None);
+                self.may_be_unflushed = true;
+                self.push(record);
+            }
         }
     }
+}
+
+fn id_at(log: &[Option<Record>], slot: usize) -> Option<&BlobId> {
+    log[slot].as_ref().map(|record| &record.id)
 }
 
 #[cfg(test)]
@@ -148,7 +177,7 @@ mod tests {
         for length in 0..=log.len() {
             let mut index = Index::new(1);
             index.read_log(&log[..length]);
-            assert_eq!((index.blobs.len(), index.damaged_slots), (length / RECORD_SIZE, 0));
+            assert_eq!((index.blobs().count(), index.damaged_slots()), (length / RECORD_SIZE, 0));
         }
     }
 
@@ -159,7 +188,7 @@ mod tests {
             log[position] ^= 1;
             let mut index = Index::new(1);
             index.read_log(&log);
-            assert_eq!((index.blobs.len(), index.slots, index.damaged_slots), (2, 3, 1));
+            assert_eq!((index.blobs().count(), index.slots(), index.damaged_slots()), (2, 3, 1));
         }
     }
 

@@ -156,8 +156,8 @@ impl Locked<'_> {
     /// Every blob's record, with `written_at` moved up to its last use.
     pub fn records_by_last_use(&self) -> Result<Vec<Record>> {
         let last_use = self.last_uses()?;
-        let records = self.index.blobs.values();
-        Ok(records.map(|(record, slot)| Record { written_at: last_use(record, *slot), ..*record }).collect())
+        let records = self.index.blobs();
+        Ok(records.map(|(record, slot)| Record { written_at: last_use(record, slot), ..*record }).collect())
     }
 }
 

@@ -103,10 +103,10 @@ impl Store {
         let mut pack_lengths = HashMap::default();
         let mut slots = Vec::new();
         let size_of = |id: BlobId| {
-            let (record, slot) = locked.index.blobs.get(&id).filter(|(record, _)| !record.is_corrupt)?;
-            let measure = |pack: &u64| fs::metadata(self.pack_path(*pack)).map_or(0, |metadata| metadata.len());
+            let (record, slot) = locked.index.find(&id).filter(|(record, _)| !record.is_corrupt)?;
+            let measure = |pack: &u64| self.pack_length(*pack);
             (*pack_lengths.entry(record.place.pack).or_insert_with_key(measure) >= record.place.end()).then(|| {
-                slots.push(*slot);
+                slots.push(slot);
                 record.size
             })
         };
@@ -170,6 +170,11 @@ impl Store {
 
     fn pack_path(&self, pack: u64) -> PathBuf {
         self.root.join(PACKS).join(format!("{pack:016x}{PACK_SUFFIX}"))
+    }
+
+    /// Zero if it is missing.
+    fn pack_length(&self, pack: u64) -> u64 {
+        fs::metadata(self.pack_path(pack)).map_or(0, |metadata| metadata.len())
     }
 
     fn pack_id(file_name: &OsStr) -> Option<u64> {

@@ -146,7 +146,10 @@ impl<'a> Batch<'a> {
             Some(pack) => pack,
             None => {
                 let locked = self.store.lock()?;
-                slot.insert(OpenPack::open(&locked, locked.index.newest_pack)?)
+                // If a truncated pack grew again, its lost blobs would seem to be there.
+                let newest = locked.index.newest().filter(|record| !record.is_corrupt).map(|record| record.place);
+                let whole = newest.filter(|place| self.store.pack_length(place.pack) >= place.end());
+                slot.insert(OpenPack::open(&locked, whole.map(|place| place.pack))?)
             }
         };
         pack.write(&stored)?;

@@ -46,13 +46,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn locate(&self, id: &BlobId) -> Result<Option<Located>> {
-        let known = lock(&self.store.index).blobs.get(id).map(|(record, _)| *record);
+        let known = lock(&self.store.index).find(id).map(|(record, _)| *record);
         if let Some(located @ Located { pack: Some(_), .. }) = known.map(|record| self.open(record)).transpose()? {
             return Ok(Some(located));
         }
         // Under the lock, no pack that the index names is removed.
         let locked = self.store.lock()?;
-        locked.index.blobs.get(id).map(|(record, _)| self.open(*record)).transpose()
+        locked.index.find(id).map(|(record, _)| self.open(*record)).transpose()
     }
 
     fn open(&self, record: Record) -> Result<Located> {
@@ -104,7 +104,7 @@ impl<'a> Reader<'a> {
 
     fn mark_corrupt(&self, record: &Record) -> Result<()> {
         let mut locked = self.store.lock()?;
-        match locked.index.blobs.get(&record.id) {
+        match locked.index.find(&record.id) {
             Some((current, _)) if current.place == record.place && !current.is_corrupt => {
                 locked.append(&[Record { is_corrupt: true, written_at: self.store.now(), ..*record }])
             }
@@ -147,8 +147,8 @@ impl Store {
     /// Reads and checks every blob.
     pub fn verify(&self) -> Result<Verified> {
         let locked = self.lock()?;
-        let damaged_records = locked.index.damaged_slots;
-        let mut records: Vec<_> = locked.index.blobs.values().map(|(record, _)| *record).collect();
+        let damaged_records = locked.index.damaged_slots();
+        let mut records: Vec<_> = locked.index.blobs().map(|(record, _)| *record).collect();
         drop(locked);
         records.sort_unstable_by_key(|record| (record.place.pack, record.place.offset));
 

@@ -23,7 +23,7 @@ impl<'a> Session<'a> {
 
     /// Takes no file lock for a blob that this process has not heard of. At worst it is stored twice.
     fn reuses(&self, digest: &Digest) -> Result<bool> {
-        let is_known = lock(&self.store.index).blobs.contains_key(&Key::of_file(digest).id());
+        let is_known = lock(&self.store.index).find(&Key::of_file(digest).id()).is_some();
         Ok(is_known && self.reuse(&[*digest])?[0])
     }
 }
