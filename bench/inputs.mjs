@@ -1,4 +1,5 @@
 // What several suites measure with.
+import { execFileSync } from 'node:child_process'
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, delimiter, join, resolve } from 'node:path'
@@ -23,8 +24,10 @@ process.setMaxListeners(0)
 export async function originalSnapshotsSource() {
   const path = process.env.ORIGINAL_SNAPSHOTS
   if (!path) return undefined
-  const { default: typescript } = await import('typescript')
-  return typescript.transpile(readFileSync(path, 'utf8'), { target: 'es2022', module: 'es2022' })
+  // In another process: the compiler's heap would slow every later garbage collection, on both sides.
+  const transpile = `require('typescript').transpile(fs.readFileSync(0, 'utf8'), { target: 'es2022', module: 'es2022' })`
+  const options = { cwd: new URL('.', import.meta.url), input: readFileSync(path), encoding: 'utf8' }
+  return execFileSync(process.execPath, ['--print', transpile], options)
 }
 
 export async function importOriginalSnapshots() {

@@ -1,5 +1,5 @@
 // node snapshots-memory.mjs ours|peer MANIFEST BLOBS TARGET: restores from a file per blob, and prints the peak RSS in MB.
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 
@@ -15,4 +15,7 @@ async function arrayBuffer(key) {
 }
 const blobs = { get: async (key) => ({ arrayBuffer: () => arrayBuffer(key) }) }
 await restoreSandboxFiles(diskHandle(target), { blobs }, JSON.parse(readFileSync(manifest, 'utf8')))
-console.log(process.resourceUsage().maxRSS / 1000)
+
+// On Linux `maxRSS` starts from the parent's size.
+const ownPeak = existsSync('/proc/self/status') && /VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))
+console.log(((ownPeak ? ownPeak[1] : process.resourceUsage().maxRSS) * 1024) / 1e6)
