@@ -19,7 +19,11 @@ export interface Sealing {
   pacer: Pacer
   redactor?: SnapshotRedactor
   isArtifact?: boolean
+  /** Nobody else holds the content, so it is redacted in place. */
+  ownsContent?: boolean
 }
+
+const needsCopy = ({ redactor, ownsContent }: Sealing): boolean => redactor !== undefined && !ownsContent
 
 function zero(bytes: Uint8Array, { zeroed }: SealedPiece): void {
   for (let at = 0; zeroed && at < zeroed.length; at += 2) bytes.fill(0, zeroed[at], zeroed[at + 1])
@@ -33,9 +37,10 @@ async function sealOnPlatform(bytes: Uint8Array, isArtifact: boolean): Promise<S
 }
 
 /** Copies a piece at a time, so that no step holds the thread for long, while earlier pieces are being sealed. */
-async function sealInPieces(source: Uint8Array, { pacer, redactor, isArtifact = false }: Sealing): Promise<SealedBlob> {
+async function sealInPieces(source: Uint8Array, sealing: Sealing): Promise<SealedBlob> {
+  const { pacer, redactor, isArtifact = false } = sealing
   const size = source.length
-  const bytes = redactor ? new Uint8Array(size) : source
+  const bytes = needsCopy(sealing) ? new Uint8Array(size) : source
   const sealer = new native.BlobSealer(size, isArtifact, redactor)
   const waiting: Array<SealedPiece | Promise<SealedPiece>> = []
   let last: SealedPiece = {}
@@ -44,7 +49,7 @@ async function sealInPieces(source: Uint8Array, { pacer, redactor, isArtifact = 
       if (pacer.isDue) await pacer.rest()
       const end = Math.min(size, start + PIECE_BYTES)
       if (source.length !== size) throw new TypeError('A buffer was detached or resized while it was being read')
-      if (redactor) bytes.set(source.subarray(start, end), start)
+      if (bytes !== source) bytes.set(source.subarray(start, end), start)
       waiting.push(sealer.push(bytes.subarray(start, end), end === size))
       while (waiting.length > (end === size ? 0 : PIECES_AHEAD)) zero(bytes, (last = await waiting.shift()!))
     }
@@ -55,12 +60,12 @@ async function sealInPieces(source: Uint8Array, { pacer, redactor, isArtifact = 
   }
 }
 
-/** Gives a redacted copy of `source`, and its key. `source` itself is never changed. */
+/** Gives the redacted content and its key. `source` is never changed, unless the job owns it. */
 export function seal(source: Uint8Array, sealing: Sealing): SealedBlob | Promise<SealedBlob> {
   const { redactor, isArtifact = false } = sealing
   if (!redactor && native.leavesDigestToPlatform(source.length)) return sealOnPlatform(source, isArtifact)
   if (source.length > SMALL_BYTES) return sealInPieces(source, sealing)
-  const bytes = redactor ? new Uint8Array(source) : source
+  const bytes = needsCopy(sealing) ? new Uint8Array(source) : source
   const sealed = native.sealBlob(bytes, isArtifact, redactor)
   zero(bytes, sealed)
   return sealed.key ? { key: sealed.key, bytes } : sealOnPlatform(bytes, isArtifact)

@@ -39,7 +39,7 @@ async function capture({
   resolvedSecrets,
 }: Capture): Promise<SandboxSnapshotEntry[]> {
   const pacer = new Pacer()
-  const sealing = { pacer, redactor }
+  const sealing = { pacer, redactor, ownsContent: policy.redact !== undefined }
   const budget = new ByteBudget(BYTES_IN_FLIGHT)
   const upload = createUploader(blobs)
 
