@@ -74,6 +74,25 @@ test('works when the workspace is on another device than the cache', linux, asyn
   assert.ok((await capture(dir, { blobs })).read <= 1)
 })
 
+test('sees names that come and go, even if the directory keeps its mtime', native, async (t) => {
+  const { dir, blobs } = await setUp(t, { 'sub/0': '' })
+  const hideChange = () => fs.utimesSync(join(dir, 'sub'), 1_700_000_000, 1_700_000_000)
+  for (let round = 1; round < 60; round++) {
+    if (round % 10 === 0) await tick()
+    const before = await captureDirectory(dir, { blobs })
+    fs.renameSync(join(dir, `sub/${round - 1}`), join(dir, `sub/${round}`))
+    hideChange()
+    assert.deepEqual((await restoreDirectory(dir, before, { blobs, dryRun: true })).removed, [`sub/${round}`])
+    assert.deepEqual(pathsOf(await captureDirectory(dir, { blobs })), [`sub/${round}`])
+  }
+})
+
+test('holds no secret that is in the name of an excluded file', native, async (t) => {
+  const { dir, blobs, store } = await setUpCaptured(t, { [`.env.${TOKEN}`]: '' })
+  await captureDirectory(dir, { blobs, secrets: { TOKEN } })
+  assertNowhere(store, TOKEN)
+})
+
 test('sees files and directories that swap places', native, async (t) => {
   const { dir, blobs } = await setUp(t, { one: {}, two: {} })
   editKeepingMtime(join(dir, 'one/a'), '1')

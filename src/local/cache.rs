@@ -1,4 +1,4 @@
-//! The stat cache: for each file of a workspace, its stamp and what it held then.
+//! The stat cache: for each file and directory of a workspace, its stamp and what it held then.
 //!
 //! A stamp stands for content only if any later edit is sure to change it. So the file's change time must be older
 //! than a time that the file system's own clock is known to have reached before the file was read.
@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use super::bytes::{Fields, push_text, seal, unseal};
 use super::error::{Context, Result};
 use super::fingerprint::Fingerprint;
+use super::listing::Names;
 use super::platform::{self, Stamp, write_all_at};
 use super::store::open_or_create;
 use super::tree::Tree;
@@ -21,7 +22,8 @@ use super::wall_clock;
 use crate::snapshot::Digest;
 
 /// The last byte is the format's version. A cache in another format is started afresh.
-const MAGIC: &[u8; 16] = b"turnkeep stats\n\x01";
+const MAGIC: &[u8; 16] = b"turnkeep stats\n\x02";
+const TYPICAL_ENTRY_BYTES: usize = 128;
 const SUFFIX: &str = ".stats";
 /// Longer than any file system's tick. FAT's is two seconds.
 const LONGEST_TICK: Duration = Duration::from_secs(3);
@@ -53,6 +55,8 @@ pub struct Cache<'a> {
     pub fingerprint: Option<Fingerprint>,
     /// In the order of their paths' bytes.
     entries: Vec<Cached<'a>>,
+    /// By the directory's path: its stamp and its names.
+    listings: HashMap<&'a str, (Stamp, &'a str)>,
 }
 
 impl<'a> Cache<'a> {
@@ -68,23 +72,26 @@ impl<'a> Cache<'a> {
     pub fn parse_body(body: &'a [u8]) -> Option<Self> {
         let mut fields = Fields(body);
         let fingerprint = Some(Fingerprint { salt: fields.array()?, hash: fields.array()? });
-        let mut entries = Vec::new();
+        let mut listings = HashMap::default();
+        for _ in 0..fields.u32()? {
+            listings.insert(fields.text()?, (take_stamp(&mut fields)?, fields.text()?));
+        }
+        let mut entries = Vec::with_capacity(fields.0.len() / TYPICAL_ENTRY_BYTES);
         while !fields.0.is_empty() {
             entries.push(Cached {
                 path: fields.text()?,
-                stamp: Stamp {
-                    device: fields.u64()?,
-                    inode: fields.u64()?,
-                    size: fields.u64()?,
-                    modified: fields.i64()?,
-                    changed: fields.i64()?,
-                },
+                stamp: take_stamp(&mut fields)?,
                 digest: Digest(fields.array()?),
                 ranges: fields.text()?,
                 unsure_since: Some(fields.u64()?).filter(|time| *time != 0),
             });
         }
-        Some(Self { fingerprint, entries })
+        Some(Self { fingerprint, entries, listings })
+    }
+
+    /// The names in a directory, if it has not changed.
+    pub fn listing(&self, path: &str, stamp: &Stamp) -> Option<&'a str> {
+        self.listings.get(path).filter(|(cached, _)| cached == stamp).map(|(_, names)| *names)
     }
 
     pub fn len(&self) -> usize {
@@ -109,21 +116,36 @@ impl<'a> Cache<'a> {
     }
 }
 
+fn take_stamp(fields: &mut Fields) -> Option<Stamp> {
+    let (device, inode, size) = (fields.u64()?, fields.u64()?, fields.u64()?);
+    Some(Stamp { device, inode, size, modified: fields.i64()?, changed: fields.i64()? })
+}
+
+fn push_stamp(out: &mut Vec<u8>, stamp: &Stamp) {
+    for field in [stamp.device, stamp.inode, stamp.size, stamp.modified as u64, stamp.changed as u64] {
+        out.extend(field.to_le_bytes());
+    }
+}
+
 pub(super) struct CacheEncoder(Vec<u8>);
 
 impl CacheEncoder {
-    pub fn new(fingerprint: &Fingerprint, capacity: usize) -> Self {
+    pub fn new(fingerprint: &Fingerprint, listings: &[&Names], capacity: usize) -> Self {
         let mut out = Vec::with_capacity(capacity);
         out.extend([MAGIC.as_slice(), &BOOT.0, &fingerprint.salt, &fingerprint.hash].concat());
+        out.extend((listings.len() as u32).to_le_bytes());
+        for Names { path, stamp, text } in listings {
+            push_text(&mut out, path);
+            push_stamp(&mut out, stamp);
+            push_text(&mut out, text);
+        }
         Self(out)
     }
 
     pub fn push(&mut self, Cached { path, stamp, digest, ranges, unsure_since }: &Cached) {
         let out = &mut self.0;
         push_text(out, path);
-        for field in [stamp.device, stamp.inode, stamp.size, stamp.modified as u64, stamp.changed as u64] {
-            out.extend(field.to_le_bytes());
-        }
+        push_stamp(out, stamp);
         out.extend(digest.0);
         push_text(out, ranges);
         out.extend(unsure_since.unwrap_or(0).to_le_bytes());
@@ -136,6 +158,7 @@ pub(super) struct CacheFile {
     pub bytes: Vec<u8>,
     /// The cache file's own stamp, which tells the time on its file system.
     opened: Stamp,
+    stamps_directories: bool,
 }
 
 fn file_name(tree: &Tree) -> String {
@@ -156,7 +179,8 @@ impl CacheFile {
             file.read_to_end(&mut bytes)?;
             // If this fails, as on a full disk, the stamp tells an earlier time, which is safe.
             let _ = write_all_at(&file, &MAGIC[..1], 0);
-            Ok(Self { opened: platform::stat_file(&file)?.stamp, file, bytes })
+            let (opened, stamps_directories) = (platform::stat_file(&file)?.stamp, platform::stamps_directories(&file));
+            Ok(Self { file, bytes, opened, stamps_directories })
         };
         open().context("open", &path)
     }
@@ -164,6 +188,12 @@ impl CacheFile {
     /// The bytes of a workspace's cache, or none.
     pub fn read(folder: &Path, tree: &Tree) -> Vec<u8> {
         fs::read(folder.join(file_name(tree))).unwrap_or_default()
+    }
+
+    /// Whether any later change to a directory's names is sure to change this stamp. Directories are read during the
+    /// walk, when the only clock that is known is the cache file's.
+    pub fn can_trust_directory(&self, stamp: &Stamp) -> bool {
+        self.stamps_directories && stamp.device == self.opened.device && stamp.changed < self.opened.changed
     }
 
     /// To be called after the walk that saw `stamps`, and before any file is read.
@@ -273,7 +303,7 @@ mod tests {
     #[test]
     fn a_cache_with_any_byte_changed_or_missing_is_empty() {
         let entry = cached(stamp(1, 2), None);
-        let mut encoder = CacheEncoder::new(&Fingerprint { salt: [1; 16], hash: [2; 32] }, 0);
+        let mut encoder = CacheEncoder::new(&Fingerprint { salt: [1; 16], hash: [2; 32] }, &[], 0);
         encoder.push(&entry);
         let mut bytes = encoder.0;
         seal(&mut bytes, 0);

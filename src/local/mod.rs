@@ -12,6 +12,7 @@ mod error;
 mod fingerprint;
 mod ignore;
 pub mod limits;
+mod listing;
 mod parallel;
 mod platform;
 mod queue;

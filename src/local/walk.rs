@@ -1,14 +1,15 @@
 //! The walk of a workspace, on all cores: what is in it, and what the policy and the ignore patterns say of each entry.
 
-use std::borrow::Cow;
 use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Job;
+use super::cache::Cache;
 use super::caller::{Meter, Phase};
 use super::error::{Context, Error, Result};
 use super::ignore::{IGNORE_FILE_NAME, IgnoreFile, Rules};
 use super::limits::IGNORE_BYTES;
+use super::listing::{Name, Names};
 use super::parallel::{cores, on_threads};
 use super::platform::{Dir, Kind, Stat};
 use super::queue::Queue;
@@ -39,15 +40,25 @@ pub struct Found {
     pub standing: Standing,
 }
 
-pub struct Walked {
+pub struct Walked<'c> {
     /// In the order of their paths' bytes.
     pub found: Vec<Found>,
     pub ignore_files: Vec<IgnoreFile>,
+    /// Of each directory that was entered.
+    pub names: Vec<Names<'c>>,
 }
 
 /// Walks `tree`, heeding `settings` and, if it lists ignore files, the live ones too.
 /// An ignored path is looked at only if `is_wanted`.
-pub fn walk(job: Job, tree: &Tree, settings: &Settings, is_wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<Walked> {
+pub fn walk<'c>(
+    job: Job,
+    tree: &Tree,
+    settings: &Settings,
+    cache: &Cache<'c>,
+    is_wanted: &(dyn Fn(&str) -> bool + Sync),
+) -> Result<Walked<'c>> {
+    // A directory can be listed only once, and a tree may be walked again.
+    let tree = &Tree { root: tree.root.open_dir(".").context("list", job.dir)?, path: tree.path.clone() };
     let walker = Walker {
         job,
         own_paths: tree.locate(job.own_folders)?,
@@ -58,19 +69,14 @@ pub fn walk(job: Job, tree: &Tree, settings: &Settings, is_wanted: &(dyn Fn(&str
         entries: AtomicUsize::new(0),
         path_bytes: AtomicUsize::new(0),
     };
-    let top = Visit {
-        path: String::new(),
-        standing: Standing::Unselected,
-        live: Rules::default(),
-        recorded: Rules::default(),
-    };
+    let top = Visit { path: String::new(), standing: Standing::Unselected, live: Rules::default(), recorded: None };
     let queue = Queue::new(top);
     // Threads that wait for JavaScript share its turns, so more of them take fewer.
     let threads = if job.policy.has_callbacks() { cores().max(8) } else { cores() };
     let shares = on_threads(threads, || -> Result<Vec<Listing>> {
         let (mut cursor, mut share) = (tree.cursor(), Vec::new());
         while let Some((visit, turn)) = queue.take() {
-            let (listing, below) = walker.visit(&mut cursor, visit)?;
+            let (listing, below) = walker.visit(&mut cursor, visit, cache)?;
             turn.finish(below);
             share.push(listing);
         }
@@ -83,22 +89,24 @@ pub fn walk(job: Job, tree: &Tree, settings: &Settings, is_wanted: &(dyn Fn(&str
 
 /// What one directory holds.
 #[derive(Default)]
-struct Listing {
+struct Listing<'c> {
     /// What its entries' paths start with.
     prefix: String,
     /// Sorted.
     found: Vec<Found>,
     ignore_file: Option<IgnoreFile>,
-    has_vanished: bool,
+    /// `None` if the directory has vanished.
+    names: Option<Names<'c>>,
 }
 
 /// Splices each listing into its parent's, which takes far fewer comparisons than sorting all the paths.
-fn merge(mut listings: Vec<Listing>) -> Walked {
+fn merge(mut listings: Vec<Listing<'_>>) -> Walked<'_> {
     listings.sort_unstable_by(|left, right| left.prefix.cmp(&right.prefix));
     let mut found = Vec::with_capacity(listings.iter().map(|listing| listing.found.len()).sum());
-    let (mut ignore_files, mut vanished) = (Vec::new(), foldhash::HashSet::default());
+    let (mut ignore_files, mut all_names) = (Vec::new(), Vec::with_capacity(listings.len()));
+    let mut vanished = foldhash::HashSet::default();
     let mut unfinished: Vec<std::vec::IntoIter<Found>> = Vec::new();
-    for Listing { prefix, found: entries, ignore_file, has_vanished } in listings {
+    for Listing { prefix, found: entries, ignore_file, names } in listings {
         while let Some(rest) = unfinished.last_mut() {
             let earlier = rest.as_slice().partition_point(|entry| entry.path < prefix);
             found.extend(rest.take(earlier));
@@ -108,13 +116,14 @@ fn merge(mut listings: Vec<Listing>) -> Walked {
         }
         unfinished.push(entries.into_iter());
         ignore_files.extend(ignore_file);
-        vanished.extend(has_vanished.then(|| prefix.trim_end_matches('/').to_owned()));
+        vanished.extend(names.is_none().then(|| prefix.trim_end_matches('/').to_owned()));
+        all_names.extend(names);
     }
     found.extend(unfinished.into_iter().rev().flatten());
     if !vanished.is_empty() {
         found.retain(|entry| !vanished.contains(&entry.path));
     }
-    Walked { found, ignore_files }
+    Walked { found, ignore_files, names: all_names }
 }
 
 /// A directory to list.
@@ -123,7 +132,21 @@ struct Visit {
     /// If it is ignored, so is all that it holds.
     standing: Standing,
     live: Rules,
-    recorded: Rules,
+    /// `None` while they are the same as the live ones.
+    recorded: Option<Rules>,
+}
+
+impl Visit {
+    /// Adds the directory's own ignore file, as it is and as the snapshot has it.
+    fn heed(&mut self, live: Option<&IgnoreFile>, recorded: Option<&IgnoreFile>) {
+        let within = |rules: &Rules, file: Option<&IgnoreFile>| {
+            rules.within(&self.path, file.map_or(&[], |file| &file.patterns))
+        };
+        if live != recorded || self.recorded.is_some() {
+            self.recorded = Some(within(self.recorded.as_ref().unwrap_or(&self.live), recorded));
+        }
+        self.live = within(&self.live, live);
+    }
 }
 
 struct Child {
@@ -153,12 +176,19 @@ struct Walker<'a> {
 
 impl Walker<'_> {
     /// Lists a directory, and gives the subdirectories to visit.
-    fn visit(&self, cursor: &mut Cursor, mut visit: Visit) -> Result<(Listing, Vec<Visit>)> {
+    fn visit<'c>(&self, cursor: &mut Cursor, mut visit: Visit, cache: &Cache<'c>) -> Result<(Listing<'c>, Vec<Visit>)> {
         let mut listing = Listing { prefix: path::join(&visit.path, ""), ..Listing::default() };
-        let listed = cursor.dir(&visit.path).and_then(|dir| Ok((dir, list(dir, &listing.prefix)?)));
-        let Some((dir, mut children)) = unless_vanished(listed).context("list", &visit.path)? else {
-            return Ok((Listing { has_vanished: true, ..listing }, Vec::new()));
+        let listed = cursor.dir(&visit.path).and_then(|dir| Ok((dir, Names::read(dir, &visit.path, cache)?)));
+        let Some((dir, names)) = unless_vanished(listed).context("list", &visit.path)? else {
+            return Ok((listing, Vec::new()));
         };
+        let mut children = Vec::with_capacity(16);
+        children.extend(listing.names.insert(names).iter().map(|Name { name, kind, is_utf8 }| Child {
+            path: [&listing.prefix, name].concat(),
+            kind,
+            is_utf8,
+            verdict: Verdict::Undecided,
+        }));
         let path_bytes = children.iter().map(|child| child.path.len()).sum();
         if self.entries.fetch_add(children.len(), Relaxed) + children.len() > limits::ENTRIES
             || self.path_bytes.fetch_add(path_bytes, Relaxed) + path_bytes > limits::ALL_PATH_BYTES
@@ -168,13 +198,11 @@ impl Walker<'_> {
         let name_start = listing.prefix.len();
 
         if let Some(recorded) = self.recorded.as_ref().filter(|_| visit.standing != Standing::Ignored) {
-            if let Some(file) = recorded.get(visit.path.as_str()) {
-                visit.recorded = visit.recorded.within(&visit.path, &file.patterns);
-            }
-            if children.iter().any(|child| child.kind == Kind::File && &child.path[name_start..] == IGNORE_FILE_NAME) {
-                let file = listing.ignore_file.insert(read_ignore_file(dir, &visit.path)?);
-                visit.live = visit.live.within(&visit.path, &file.patterns);
-            }
+            let is_ignore_file =
+                |child: &Child| child.kind == Kind::File && &child.path[name_start..] == IGNORE_FILE_NAME;
+            listing.ignore_file =
+                children.iter().any(is_ignore_file).then(|| read_ignore_file(dir, &visit.path)).transpose()?;
+            visit.heed(listing.ignore_file.as_ref(), recorded.get(visit.path.as_str()).copied());
         }
         for child in &mut children {
             child.verdict = self.judge(&visit, child, &child.path[name_start..]);
@@ -214,12 +242,12 @@ impl Walker<'_> {
     /// Decides what needs no callback.
     fn judge(&self, parent: &Visit, Child { path, kind, .. }: &Child, name: &str) -> Verdict {
         let is_dir = *kind == Kind::Dir;
-        let rules = [&self.option_rules, &parent.live, &parent.recorded];
+        let mut rules = [&self.option_rules, &parent.live].into_iter().chain(&parent.recorded);
         if *kind == Kind::Special || self.job.policy.always_excludes(path) || self.own_paths.contains(path) {
             Verdict::PassOver(Standing::LeftAlone)
         } else if !is_dir && is_temporary(name) {
             Verdict::PassOver(Standing::Leftover)
-        } else if parent.standing == Standing::Ignored || rules.iter().any(|rules| rules.ignores(path, is_dir)) {
+        } else if parent.standing == Standing::Ignored || rules.any(|rules| rules.ignores(path, is_dir)) {
             let verdict = if (self.is_wanted)(path) { Verdict::Inspect } else { Verdict::PassOver };
             verdict(Standing::Ignored)
         } else if self.job.policy.has_callbacks() {
@@ -246,20 +274,6 @@ impl Walker<'_> {
         }
         Ok(())
     }
-}
-
-/// Sorted by name.
-fn list(dir: &Dir, prefix: &str) -> std::io::Result<Vec<Child>> {
-    let mut children = Vec::with_capacity(16);
-    dir.list(|name, kind| {
-        let name = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Cow::Borrowed);
-        // If the kind cannot be had, the entry counts as a file, and inspecting it reports why.
-        let kind = kind.unwrap_or_else(|| dir.stat(&name).map_or(Kind::File, |stat| stat.kind));
-        let is_utf8 = matches!(name, Cow::Borrowed(_));
-        children.push(Child { path: [prefix, &name].concat(), kind, is_utf8, verdict: Verdict::Undecided });
-    })?;
-    children.sort_unstable_by(|left, right| left.path[prefix.len()..].cmp(&right.path[prefix.len()..]));
-    Ok(children)
 }
 
 fn read_ignore_file(dir: &Dir, parent: &str) -> Result<IgnoreFile> {

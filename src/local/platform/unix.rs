@@ -25,7 +25,7 @@ impl Dir {
         Ok(Self(fs::openat(&self.0, name, READ_DIRECTORY | OFlags::NOFOLLOW, Mode::empty())?))
     }
 
-    /// Gives each name, with its kind if the file system tells it.
+    /// Gives each name, with its kind if the file system tells it. Call it once for each `Dir`.
     pub fn list(&self, mut each: impl FnMut(&[u8], Option<Kind>)) -> io::Result<()> {
         let mut visit = |name: &[u8], file_type| {
             if name != b"." && name != b".." {
@@ -34,7 +34,6 @@ impl Dir {
         };
         #[cfg(target_os = "linux")]
         {
-            fs::seek(&self.0, fs::SeekFrom::Start(0))?;
             let mut buffer = [std::mem::MaybeUninit::uninit(); 32 * 1024];
             let mut entries = fs::RawDir::new(&self.0, &mut buffer);
             while let Some(entry) = entries.next().transpose()? {
@@ -47,6 +46,10 @@ impl Dir {
             visit(entry.file_name().to_bytes(), entry.file_type());
         }
         Ok(())
+    }
+
+    pub fn stamp(&self) -> io::Result<Stamp> {
+        Ok(convert(&fs::fstat(&self.0)?).stamp)
     }
 
     pub fn stat(&self, name: &str) -> io::Result<Stat> {
@@ -150,6 +153,16 @@ pub fn wait_for_writes(file: &File) {
     let _ = fs::seek(file, fs::SeekFrom::Data(0));
     #[cfg(not(target_os = "linux"))]
     let _ = file;
+}
+
+/// Whether `file` is on a file system that is known to stamp a directory whenever a name in it changes.
+pub fn stamps_directories(file: &File) -> bool {
+    const EXT4: u32 = 0xEF53;
+    const XFS: u32 = 0x5846_5342;
+    const BTRFS: u32 = 0x9123_683E;
+    const TMPFS: u32 = 0x0102_1994;
+    cfg!(target_os = "linux")
+        && fs::fstatfs(file).is_ok_and(|it| matches!(it.f_type as u32, EXT4 | XFS | BTRFS | TMPFS))
 }
 
 /// Makes the directory's list of names survive a power loss.

@@ -42,6 +42,11 @@ impl Dir {
         Ok(())
     }
 
+    /// No listing is cached on Windows, so none needs a stamp.
+    pub fn stamp(&self) -> io::Result<Stamp> {
+        Ok(Stamp::default())
+    }
+
     pub fn stat(&self, name: &str) -> io::Result<Stat> {
         let flags = FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT;
         stat_file(&OpenOptions::new().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(self.0.join(name))?)
@@ -165,6 +170,10 @@ fn transfer(length: usize, stalled: ErrorKind, mut step: impl FnMut(usize) -> io
 }
 
 pub fn wait_for_writes(_file: &File) {}
+
+pub fn stamps_directories(_file: &File) -> bool {
+    false
+}
 
 /// NTFS journals names, and flushing a file commits its name too.
 pub fn sync_directory(_path: &Path) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 
 use super::Ranges;
 use crate::local::Job;
-use crate::local::cache::{Cache, CacheFile};
+use crate::local::cache::Cache;
 use crate::local::caller::{FileMeter, Meter, Phase};
 use crate::local::error::{Context, Error, Result};
 use crate::local::parallel::{cores, try_map};
@@ -46,14 +46,12 @@ struct Candidate<'a> {
 pub fn compare<'a>(
     job: Job,
     tree: Option<&Tree>,
+    cache: &Cache,
     manifest: &'a Manifest,
     ranges: &'a Ranges,
     found: &'a [Found],
     plan: &RestorePlan,
 ) -> Result<(Vec<Update<'a>>, Vec<RedactedRange>)> {
-    let cache_bytes =
-        job.cache_folder.zip(tree).map(|(folder, tree)| CacheFile::read(folder, tree)).unwrap_or_default();
-    let cache = Cache::parse(&cache_bytes);
     let mut find = cache.finder();
     let mut outcome = Outcome { job, updates: Vec::new(), unfilled: Vec::new() };
     let mut unread = Vec::new();

@@ -13,6 +13,7 @@ use compare::compare;
 use foldhash::{HashMap, HashSet};
 
 use super::Job;
+use super::cache::{Cache, CacheFile};
 use super::error::{Context, Error, Result};
 use super::limits::REDACTED_RANGES;
 use super::platform::Kind;
@@ -38,8 +39,10 @@ pub fn restore(
     dry_run: bool,
 ) -> Result<Restored> {
     let tree = Tree::open(job.dir)?;
+    let cache_bytes = job.cache_folder.zip(tree.as_ref()).map(|(folder, tree)| CacheFile::read(folder, tree));
+    let cache = cache_bytes.as_deref().map(Cache::parse).unwrap_or_default();
     let scan = |is_wanted: &(dyn Fn(&str) -> bool + Sync)| match &tree {
-        Some(tree) => Ok(walk(job, tree, settings, is_wanted)?.found),
+        Some(tree) => Ok(walk(job, tree, settings, &cache, is_wanted)?.found),
         None if fs::symlink_metadata(job.dir).is_ok() => Err(Error::from(SnapshotError::MissingWorkspace)),
         None => Ok(Vec::new()),
     };
@@ -66,7 +69,7 @@ pub fn restore(
     let plan = plan_restore(manifest, &existing)?;
     portable::check(job.dir, tree.as_ref(), manifest, &existing, &plan)?;
 
-    let (updates, mut unfilled) = compare(job, tree.as_ref(), manifest, &ranges, &found, &plan)?;
+    let (updates, mut unfilled) = compare(job, tree.as_ref(), &cache, manifest, &ranges, &found, &plan)?;
     let contents = verify::verify(job, &updates)?;
 
     let mut written: Vec<_> = updates.iter().map(|update| update.path.to_owned()).collect();
