@@ -3,18 +3,31 @@ import { once } from 'node:events'
 import { closeSync, fsyncSync, openSync, writeSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 
 import { openTurnHost } from 'turnkeep/host'
 import * as ours from 'turnkeep/turn-stream'
 
+import { durableObjects, ORIGINAL_TURN_STREAM, startWorker } from '../../__test__/web/worker.mjs'
 import { scratchDirectory } from '../inputs.mjs'
 import { onEachDatabase } from '../support/turn-databases.mjs'
-import { startOriginalOnWorkerd } from '../support/turn-workerd.mjs'
 import { createWorkloads } from '../support/turn-workloads.mjs'
 
 export const title = 'Host, beside the original Durable Object on workerd'
 
 const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)]
+
+/** The original, with SQLite storage on disk. `run` makes one request, inside which the whole workload runs. */
+async function startOriginalOnWorkerd() {
+  const entry = fileURLToPath(new URL('../support/turn-worker.mjs', import.meta.url))
+  const storage = { durableObjects, durableObjectsPersist: scratchDirectory() }
+  const worker = await startWorker(entry, { alias: ORIGINAL_TURN_STREAM, ...storage })
+  async function run(name, options) {
+    const body = JSON.stringify({ name, options })
+    return (await worker.dispatchFetch('http://app/', { method: 'POST', body })).json()
+  }
+  return { run, close: () => worker.dispose() }
+}
 
 export default async function (bench) {
   const workerd = await startOriginalOnWorkerd()

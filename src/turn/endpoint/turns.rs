@@ -123,12 +123,14 @@ fn listed<'a>(index: &'a Fields<'_>) -> Vec<Listed<'a>> {
     index.0.iter().map(read).collect()
 }
 
-/// Turns of the same instant keep their order, in either direction.
-fn sort_by_time(turns: &mut [Listed<'_>], newest_first: bool) {
-    turns.sort_by(|a, b| {
-        let order = a.updated_at.total_cmp(&b.updated_at);
-        if newest_first { order.reverse() } else { order }
-    });
+/// Sorts by insertion, which suits a hundred turns and is a fraction of the library sort's size in WebAssembly.
+/// Turns of equal rank keep their order.
+fn sorted<'a>(turns: impl Iterator<Item = Listed<'a>>, rank: fn(f64) -> f64) -> Vec<Listed<'a>> {
+    let mut sorted: Vec<Listed<'a>> = Vec::new();
+    for turn in turns {
+        sorted.insert(sorted.partition_point(|earlier| rank(earlier.updated_at) <= rank(turn.updated_at)), turn);
+    }
+    sorted
 }
 
 fn with_status(index: &Fields<'_>, turn_id: Text, status: Status, now: f64) -> String {
@@ -143,9 +145,8 @@ fn with_status(index: &Fields<'_>, turn_id: Text, status: Status, now: f64) -> S
             Some(position) => turns[position] = this,
             None => turns.push(this),
         }
-        turns.retain(|turn| !turn.is_running);
-        sort_by_time(&mut turns, false);
-        for turn in turns.iter().take(excess) {
+        let oldest_finished = sorted(turns.into_iter().filter(|turn| !turn.is_running), |time| time);
+        for turn in oldest_finished.iter().take(excess) {
             updated = updated.without(turn.turn_id);
         }
     }
@@ -154,9 +155,7 @@ fn with_status(index: &Fields<'_>, turn_id: Text, status: Status, now: f64) -> S
 
 fn running(index: &Fields<'_>, context: &Context) -> String {
     let cutoff = context.now - context.options.running_turn_lease_ms.unwrap_or(RUNNING_TURN_LEASE_MS).max(1.0);
-    let mut turns = listed(index);
-    turns.retain(|turn| turn.is_running && turn.updated_at >= cutoff);
-    sort_by_time(&mut turns, true);
-    let ids: Vec<String> = turns.iter().map(|turn| text_json(turn.turn_id)).collect();
+    let leased = listed(index).into_iter().filter(|turn| turn.is_running && turn.updated_at >= cutoff);
+    let ids: Vec<String> = sorted(leased, |time| -time).iter().map(|turn| text_json(turn.turn_id)).collect();
     format!("[{}]", ids.join(","))
 }
