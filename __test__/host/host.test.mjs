@@ -56,6 +56,15 @@ for (const { name, skip, create } of DATABASES) {
       assert.deepEqual(labels(await (await watch(port, second.namespace, THREAD)).events()), ['run:1'])
     })
 
+    test('hosts that create a database at the same moment all open it', async (t) => {
+      for (const location of range(3).map(create)) {
+        const hosts = await Promise.all(range(6).map(() => openHost(t, location)))
+        const results = await Promise.all(hosts.map(({ namespace }) => acquire(namespace, turn('run'))))
+        assert.equal(results.filter((result) => result.acquired).length, 1)
+        await Promise.all(hosts.map((host) => host.close()))
+      }
+    })
+
     test('prune deletes old finished turns, and nothing else', async (t) => {
       const clock = freezeClock(t)
       const host = await openHost(t, create())

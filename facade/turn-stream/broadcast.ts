@@ -1,4 +1,4 @@
-import { post } from './client.js'
+import { tell } from './client.js'
 import { threadChannelKey, workspaceChannelKey } from './keys.js'
 import { routes } from './tables.js'
 import type { TurnStreamNamespaceLike } from './types.js'
@@ -8,7 +8,7 @@ type Announcement = [channelKey: string, type: string, data: Record<string, unkn
 async function broadcast(namespace: TurnStreamNamespaceLike, describe: () => Announcement): Promise<void> {
   try {
     const [key, type, data] = describe()
-    await post(namespace, key, routes.broadcast, { type, timestamp: Date.now(), data })
+    await tell(namespace, key, routes.broadcast, { type, timestamp: Date.now(), data })
   } catch {
     // A turn must not fail because one of its events could not be sent.
   }

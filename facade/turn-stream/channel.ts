@@ -28,7 +28,8 @@ export const DIRECT: unique symbol = Symbol('turnkeep.direct')
 /** Gives `undefined` when the request has to go through `fetch` after all. */
 export type DirectCall = (path: string, body: string) => Promise<Answer> | undefined
 
-/** `JSON.stringify` for a lock, whose expiry may be infinite. */
-export function stringifyLock(lock: unknown): string {
-  return JSON.stringify(lock, (_, value) => (value === Infinity ? Number.MAX_VALUE : value))
+/** A slot's value as JSON, which has no way to write the expiry of a lock that never expires. */
+export function stringifySlot(value: unknown): string {
+  const lock = value as { expiresAt?: unknown } | null
+  return JSON.stringify(lock?.expiresAt === Infinity ? { ...lock, expiresAt: Number.MAX_VALUE } : value) ?? 'null'
 }

@@ -1,9 +1,10 @@
-import type { TurnExtras, TurnFrame, TurnOptions, TurnReply } from '../binding.js'
+import type { TurnExtras, TurnFrame, TurnOptions, TurnReply, TurnRoute } from '../binding.js'
 import { readBoundedText } from '../bounded-body.js'
 import { native } from '../native.js'
 import { type Answer, type Channel, type DirectCall, ServingStorage } from './channel.js'
+import { ORIGIN } from './client.js'
 import { StorageChannel } from './storage-channel.js'
-import { routes, tables } from './tables.js'
+import { routeByPath, routes, tables } from './tables.js'
 import type {
   DurableTurnLock,
   TurnStreamDOOptions,
@@ -14,8 +15,6 @@ import type {
 import { isWebSocketUpgrade } from './upgrade.js'
 import { attachmentOf, attachViewer, sendFrame, Viewers } from './viewers.js'
 
-const ENDPOINTS = new Set(Object.values(routes))
-const BODILESS = new Set([routes.turnStatusGet, routes.scopeRunningList])
 const JSON_HEADERS = { 'Content-Type': 'application/json' }
 
 /** Serves a request without a `Request`, unless the instance has a `fetch` of its own that must see it. */
@@ -54,20 +53,19 @@ export class TurnStreamDO {
 
   /** Serves the endpoints and WebSocket upgrades, and offers any other request to `handleProductRequest`. */
   async fetch(request: Request): Promise<Response> {
-    const url = new URL(request.url)
-    if (isWebSocketUpgrade(request)) return this.#upgrade(url)
-
-    const path = url.pathname
-    const isPost = request.method === 'POST'
-    if (isPost && ENDPOINTS.has(path)) {
+    const route = request.method === 'POST' ? routeOf(request.url) : undefined
+    if (route) {
       // A body that breaks off is refused as an empty one is.
-      const body = BODILESS.has(path) ? '' : await readBoundedText(request, tables.maxBodyBytes).catch(() => '')
-      return toResponse(body === undefined ? native.turnBodyTooLarge() : await this.#answer(path, body))
+      const body = route.takesBody ? await readBoundedText(request, tables.maxBodyBytes).catch(() => '') : ''
+      return toResponse(body === undefined ? native.turnBodyTooLarge() : await this.#answer(route.path, body))
     }
 
+    const url = new URL(request.url)
+    if (isWebSocketUpgrade(request)) return this.#upgrade(url)
     const response = await this.handleProductRequest(request, url)
     if (response) return response
-    return isPost ? toResponse(native.turnUnknownEndpoint(path)) : new Response('Method not allowed', { status: 405 })
+    if (request.method === 'POST') return toResponse(native.turnUnknownEndpoint(url.pathname))
+    return new Response('Method not allowed', { status: 405 })
   }
 
   /** Override to serve endpoints of your own. `null` declines the request. */
@@ -186,6 +184,13 @@ export class TurnStreamDO {
     return new Response(null, { status: 101, webSocket: client } as ResponseInit)
   }
 }
+
+/** The adapters' own URLs are known without parsing. */
+const routeByUrl = new Map(
+  tables.routes.map((route) => [ORIGIN + route.path, route] as const).filter(([, { path }]) => path.startsWith('/')),
+)
+
+const routeOf = (url: string): TurnRoute | undefined => routeByUrl.get(url) ?? routeByPath.get(new URL(url).pathname)
 
 function sendEvent(event: TurnStreamEvent, send: (frame: TurnFrame) => void): void {
   try {

@@ -1,12 +1,13 @@
 import type { TurnEventRange, TurnExtras, TurnFrame, TurnReply, TurnStep } from '../binding.js'
 import { revive } from '../errors.js'
-import { KeyedQueue } from '../keyed-queue.js'
 import { native } from '../native.js'
-import { type Channel, type FrameListener, stringifyLock } from './channel.js'
-import { tables, TURN_STREAM_STORAGE_KEYS } from './tables.js'
+import { type Channel, type FrameListener, stringifySlot } from './channel.js'
+import { routeByPath, tables } from './tables.js'
 import type { BufferedTurnEvent, TurnStreamStorage } from './types.js'
 
+const SLOTS = tables.slots
 const EMPTY = 'null'
+const NONE: never[] = []
 
 /** Frames at consecutive positions, counted from 1. */
 class FrameLog {
@@ -27,9 +28,10 @@ class FrameLog {
 export class StorageChannel implements Channel {
   readonly #storage: TurnStreamStorage
   readonly #onFrame: FrameListener
-  // Cloudflare lets no request in while another awaits storage. Other storage makes no such promise.
-  readonly #queue = new KeyedQueue<StorageChannel>()
-  readonly #remembered: (string | undefined)[] = tables.slots.map((slot) => (slot.stored ? undefined : EMPTY))
+  // Cloudflare lets no request in while another awaits storage, so there this costs a flag. Other storage needs the queue.
+  #isBusy = false
+  readonly #waiting: (() => void)[] = []
+  readonly #remembered: (string | undefined)[] = SLOTS.map((slot) => (slot.stored ? undefined : EMPTY))
   readonly #logs: FrameLog[] = []
 
   constructor(storage: TurnStreamStorage, onFrame: FrameListener) {
@@ -37,53 +39,67 @@ export class StorageChannel implements Channel {
     this.#onFrame = onFrame
   }
 
-  run(path: string, body: string, extras?: TurnExtras, onReplay?: (frames: TurnFrame[]) => void): Promise<TurnReply> {
-    return this.#queue.run(this, async () => {
-      const slots = [...this.#remembered]
-      let step = decide(path, body, slots, extras)
-      if (step.missing) {
-        for (const slot of step.missing) slots[slot] = await this.#read(slot)
+  async run(
+    path: string,
+    body: string,
+    extras?: TurnExtras,
+    onReplay?: (frames: TurnFrame[]) => void,
+  ): Promise<TurnReply> {
+    const storage = this.#storage
+    if (this.#isBusy) await this.#waitForTurn()
+    this.#isBusy = true
+    try {
+      const slots = this.#remembered.slice()
+      let step: TurnStep
+      let missing: number[] | undefined = routeByPath.get(path)!.reads
+      do {
+        for (const slot of missing) slots[slot] = stringifySlot(await storage.get(SLOTS[slot].key))
         step = decide(path, body, slots, extras)
-      }
+      } while ((missing = step.missing))
 
       // Storage first: if it fails, memory is as it was and no viewer has seen the event.
-      const { rows = [] } = step
-      for (let index = 0; index < rows.length; index += 2) await this.#storage.put(rows[index], rows[index + 1])
-      for (const [slot, json] of step.slots ?? []) if (tables.slots[slot].stored) await this.#write(slot, json)
-      for (const [slot, json] of step.slots ?? []) if (tables.slots[slot].remembered) this.#remembered[slot] = json
+      const { rows = NONE, writes = NONE, frame, keepFrom, reply, replayAfter } = step
+      for (let index = 0; index < rows.length; index += 2) await storage.put(rows[index], rows[index + 1])
+      for (const [slot, json] of writes) {
+        const { key, stored } = SLOTS[slot]
+        if (stored) await (json === EMPTY ? storage.delete(key) : storage.put(key, JSON.parse(json)))
+      }
+      for (const [slot, json] of writes) if (SLOTS[slot].remembered) this.#remembered[slot] = json
 
-      const { frame, keepFrom, reply, replayAfter } = step
       if (frame && keepFrom) this.#log(keepFrom.log).add(frame, keepFrom.position)
       if (frame) this.#onFrame(frame)
       if (reply.replay) {
-        onReplay?.(reply.replay.concat(replayAfter ? this.#log(replayAfter.log).after(replayAfter.position) : []))
+        onReplay?.(reply.replay.concat(replayAfter ? this.#log(replayAfter.log).after(replayAfter.position) : NONE))
       }
       return reply
-    })
+    } finally {
+      this.#passTurn()
+    }
   }
 
   async readEvents({ start, afterSeq }: TurnEventRange): Promise<BufferedTurnEvent[]> {
-    const rows = await this.#queue.run(this, async () =>
-      this.#storage.list<string>({ prefix: tables.eventPrefix, start }),
-    )
-    const events: BufferedTurnEvent[] = []
-    for (const [key, event] of rows) {
-      const seq = Number(key.slice(tables.eventPrefix.length))
-      if (seq > afterSeq) events.push({ seq, event })
+    if (this.#isBusy) await this.#waitForTurn()
+    this.#isBusy = true
+    try {
+      const events: BufferedTurnEvent[] = []
+      for (const [key, event] of await this.#storage.list<string>({ prefix: tables.eventPrefix, start })) {
+        const seq = Number(key.slice(tables.eventPrefix.length))
+        if (seq > afterSeq) events.push({ seq, event })
+      }
+      return events
+    } finally {
+      this.#passTurn()
     }
-    return events
   }
 
-  async #read(slot: number): Promise<string> {
-    const { key } = tables.slots[slot]
-    const value = await this.#storage.get(key)
-    if (value === undefined) return EMPTY
-    return key === TURN_STREAM_STORAGE_KEYS.lock ? stringifyLock(value) : JSON.stringify(value)
+  #waitForTurn(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve))
   }
 
-  #write(slot: number, json: string): Promise<unknown> {
-    const { key } = tables.slots[slot]
-    return json === EMPTY ? this.#storage.delete(key) : this.#storage.put(key, JSON.parse(json))
+  #passTurn(): void {
+    const next = this.#waiting.shift()
+    this.#isBusy = next !== undefined
+    next?.()
   }
 
   #log(index: number): FrameLog {

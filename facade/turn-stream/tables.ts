@@ -1,4 +1,4 @@
-import type { TurnTables } from '../binding.js'
+import type { TurnRoute, TurnTables } from '../binding.js'
 import { native } from '../native.js'
 
 export const tables: TurnTables = native.turnTables()
@@ -6,7 +6,9 @@ export const tables: TurnTables = native.turnTables()
 type Route = keyof typeof TURN_STREAM_PATHS | 'lockRenew' | 'sync' | 'loadLock' | 'completeDeferredRelease'
 
 /** The path of every operation, those that are not in {@link TURN_STREAM_PATHS} included. */
-export const routes = Object.fromEntries(tables.routes) as Record<Route, string>
+export const routes = Object.fromEntries(tables.routes.map(({ name, path }) => [name, path])) as Record<Route, string>
+
+export const routeByPath: Map<string, TurnRoute> = new Map(tables.routes.map((route) => [route.path, route]))
 
 const { lockRenew: _renew, sync: _sync, loadLock: _load, completeDeferredRelease: _complete, ...paths } = routes
 const [lock, activeThreads, turnStatus, turnScope] = tables.slots.map((slot) => slot.key)

@@ -132,7 +132,7 @@ pub struct TurnStep {
     /// Events to store: a key, then its text.
     pub rows: Option<Vec<Text>>,
     /// Slots and their JSON, which is `null` to delete.
-    pub slots: Option<Vec<(u32, String)>>,
+    pub writes: Option<Vec<(u32, String)>>,
     pub frame: Option<TurnFrame>,
     /// Add the frame to this log, then drop what comes before the position.
     pub keep_from: Option<TurnLogPosition>,
@@ -146,8 +146,8 @@ impl From<Outcome> for TurnStep {
         let mut step = Self::default();
         for write in writes {
             match write {
-                Write::Put { slot, json, .. } => step.slots.get_or_insert_default().push((slot as u32, json)),
-                Write::Delete(slot) => step.slots.get_or_insert_default().push((slot as u32, "null".into())),
+                Write::Put { slot, json, .. } => step.writes.get_or_insert_default().push((slot as u32, json)),
+                Write::Delete(slot) => step.writes.get_or_insert_default().push((slot as u32, "null".into())),
                 Write::Event { key, text } => step.rows.get_or_insert_default().extend([key.into(), text]),
             }
         }

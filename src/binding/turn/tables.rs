@@ -16,9 +16,17 @@ pub struct TurnSlot {
 }
 
 #[napi(object, object_from_js = false)]
+pub struct TurnRoute {
+    pub name: &'static str,
+    pub path: &'static str,
+    pub takes_body: bool,
+    /// Slots to read first, which spares most requests a second crossing.
+    pub reads: Vec<u32>,
+}
+
+#[napi(object, object_from_js = false)]
 pub struct TurnTables {
-    /// Each operation's name and path.
-    pub routes: Vec<(&'static str, &'static str)>,
+    pub routes: Vec<TurnRoute>,
     /// A slot crosses as its index here.
     pub slots: Vec<TurnSlot>,
     pub event_prefix: &'static str,
@@ -42,8 +50,12 @@ pub struct TurnTables {
 pub fn turn_tables() -> TurnTables {
     let describe =
         |slot: Slot| TurnSlot { key: slot.key(), stored: slot.is_stored(), remembered: slot.is_remembered() };
+    let route = |&(operation, name, path): &(Operation, _, _)| {
+        let reads = operation.usual_reads().iter().map(|&slot| slot as u32).collect();
+        TurnRoute { name, path, takes_body: operation.takes_body(), reads }
+    };
     TurnTables {
-        routes: Operation::ROUTES.iter().map(|&(_, name, path)| (name, path)).collect(),
+        routes: Operation::ROUTES.iter().map(route).collect(),
         slots: Slot::ALL.map(describe).into(),
         event_prefix: keys::EVENT_PREFIX,
         thread_separator: keys::THREAD_SEPARATOR,

@@ -88,8 +88,13 @@ impl Session {
             let create_schema =
                 schema.filter(|_| !has_schema).map(|name| format!("CREATE SCHEMA IF NOT EXISTS {name};"));
             let tables = self.qualify(include_str!("schema.sql"));
+            // The session has cached that the schema is missing. Opening a catalog makes it notice if another host
+            // created it while this one waited for the lock.
             self.run(&format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({SCHEMA_LOCK}); {} {tables} COMMIT",
+                "BEGIN ISOLATION LEVEL READ COMMITTED;
+                 SELECT pg_advisory_xact_lock({SCHEMA_LOCK});
+                 SELECT FROM pg_catalog.pg_namespace LIMIT 0;
+                 {} {tables} COMMIT",
                 create_schema.unwrap_or_default(),
             ))
             .await?;

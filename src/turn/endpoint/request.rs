@@ -48,6 +48,20 @@ impl Operation {
         (Self::CompleteDeferredRelease, "completeDeferredRelease", "complete-deferred-release"),
     ];
 
+    /// The slots that every well-formed request reads, which a caller may fetch before it parses one.
+    pub fn usual_reads(self) -> &'static [Slot] {
+        match self {
+            Self::Acquire | Self::Release | Self::ReleaseInterrupted | Self::Renew => &[Slot::Lock],
+            Self::GetStatus => &[Slot::TurnStatus],
+            Self::SetScopeStatus | Self::ListRunning => &[Slot::TurnScope],
+            _ => &[],
+        }
+    }
+
+    pub fn takes_body(self) -> bool {
+        !matches!(self, Self::GetStatus | Self::ListRunning)
+    }
+
     pub fn named(path: &str) -> Option<Self> {
         Self::ROUTES.iter().find(|(_, _, route)| *route == path).map(|&(operation, ..)| operation)
     }
