@@ -2,7 +2,7 @@ import { deserialize, serialize } from 'node:v8'
 
 import type { HostPage, TurnEventRange, TurnExtras, TurnFrame, TurnReply } from '../binding.js'
 import { type Channel, type FrameListener, ServingStorage, stringifySlot } from '../turn-stream/channel.js'
-import { tables } from '../turn-stream/tables.js'
+import { routeByPath, tables } from '../turn-stream/tables.js'
 import type { BufferedTurnEvent, TurnStreamStorage } from '../turn-stream/types.js'
 import type { Thread } from './thread.js'
 
@@ -45,7 +45,7 @@ export class DatabaseChannel extends ServingStorage implements TurnStreamStorage
 
   run(path: string, body: string, extras?: TurnExtras, onReplay?: (frames: TurnFrame[]) => void): Promise<TurnReply> {
     return this.#thread.call(
-      (thread, id) => thread.request(id, this.#name, path, body, Date.now(), extras),
+      (thread, id) => thread.request(id, this.#name, routeByPath.get(path)!.index, body, Date.now(), extras),
       ({ reply }) => {
         if (reply!.replay) onReplay?.(reply!.replay)
         return reply!

@@ -9,6 +9,27 @@ const SLOTS = tables.slots
 const EMPTY = 'null'
 const NONE: never[] = []
 
+/** Storage whose answers may or may not be promises. */
+interface KeyValues {
+  get(key: string): unknown
+  put(key: string, value: unknown): unknown
+  delete(key: string): unknown
+  list(range: { prefix: string; start: string }): Iterable<[string, string]> | Promise<Iterable<[string, string]>>
+}
+
+/** A SQLite-backed Durable Object offers the same data, sooner, as `kv`. Storage that the app wraps is not bypassed. */
+function quickestView(storage: TurnStreamStorage & { kv?: KeyValues }): KeyValues {
+  try {
+    const own = Object.getPrototypeOf(storage)
+    if (!storage.kv || storage.get !== own.get || storage.put !== own.put) return storage
+    // This throws on an object with the older, key-value backend.
+    storage.kv.get(SLOTS[0].key)
+    return storage.kv
+  } catch {
+    return storage
+  }
+}
+
 /** Frames at consecutive positions, counted from 1. */
 class FrameLog {
   readonly #frames: TurnFrame[] = []
@@ -26,7 +47,7 @@ class FrameLog {
 
 /** A channel over a Durable Object's storage, or anything shaped like it. Replay is kept in memory. */
 export class StorageChannel implements Channel {
-  readonly #storage: TurnStreamStorage
+  readonly #storage: KeyValues
   readonly #onFrame: FrameListener
   // Cloudflare lets no request in while another awaits storage, so there this costs a flag. Other storage needs the queue.
   #isBusy = false
@@ -35,7 +56,7 @@ export class StorageChannel implements Channel {
   readonly #logs: FrameLog[] = []
 
   constructor(storage: TurnStreamStorage, onFrame: FrameListener) {
-    this.#storage = storage
+    this.#storage = quickestView(storage)
     this.#onFrame = onFrame
   }
 
@@ -46,15 +67,16 @@ export class StorageChannel implements Channel {
     onReplay?: (frames: TurnFrame[]) => void,
   ): Promise<TurnReply> {
     const storage = this.#storage
+    const route = routeByPath.get(path)!
     if (this.#isBusy) await this.#waitForTurn()
     this.#isBusy = true
     try {
       const slots = this.#remembered.slice()
       let step: TurnStep
-      let missing: number[] | undefined = routeByPath.get(path)!.reads
+      let missing: number[] | undefined = route.reads
       do {
         for (const slot of missing) slots[slot] = stringifySlot(await storage.get(SLOTS[slot].key))
-        step = decide(path, body, slots, extras)
+        step = decide(route.index, body, slots, extras)
       } while ((missing = step.missing))
 
       // Storage first: if it fails, memory is as it was and no viewer has seen the event.
@@ -82,7 +104,7 @@ export class StorageChannel implements Channel {
     this.#isBusy = true
     try {
       const events: BufferedTurnEvent[] = []
-      for (const [key, event] of await this.#storage.list<string>({ prefix: tables.eventPrefix, start })) {
+      for (const [key, event] of await this.#storage.list({ prefix: tables.eventPrefix, start })) {
         const seq = Number(key.slice(tables.eventPrefix.length))
         if (seq > afterSeq) events.push({ seq, event })
       }
@@ -107,9 +129,9 @@ export class StorageChannel implements Channel {
   }
 }
 
-function decide(path: string, body: string, slots: (string | undefined)[], extras?: TurnExtras): TurnStep {
+function decide(route: number, body: string, slots: (string | undefined)[], extras?: TurnExtras): TurnStep {
   try {
-    return native.turnStep(path, body, Date.now(), slots, extras)
+    return native.turnStep(route, body, Date.now(), slots, extras)
   } catch (error) {
     throw revive(error)
   }

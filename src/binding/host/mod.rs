@@ -59,12 +59,12 @@ impl HostThread {
         &self,
         id: u32,
         channel: Text,
-        path: String,
+        route: u32,
         body: String,
         now: f64,
         extras: Option<TurnExtras>,
     ) -> Result<Option<TurnReply>> {
-        match read_call(&path, &body, now, extras)? {
+        match read_call(route, &body, now, extras)? {
             (Request::Settled(reply), _) => Ok(Some(reply.into())),
             call => self.submit(id, channel, Task::Request(Box::new(call)), body.len()).map(|()| None),
         }

@@ -1,5 +1,6 @@
 //! One request to a channel whose state is kept in JavaScript.
 
+use napi::bindgen_prelude::Array;
 use napi_derive::napi;
 
 use crate::binding::failure::{Failure, Result};
@@ -7,7 +8,6 @@ use crate::js::Text;
 use crate::turn::endpoint::{
     AskHook, Context, Deferral, Frame, Log, Operation, Options, Outcome, Reply, Request, State, Viewer, Write,
 };
-use crate::turn::keys::Slot;
 use crate::turn::lock::Scope;
 
 #[napi(object, object_to_js = false)]
@@ -39,8 +39,10 @@ pub struct TurnExtras {
     pub viewer: Option<TurnViewer>,
 }
 
-pub fn read_call(path: &str, body: &str, now: f64, extras: Option<TurnExtras>) -> Result<(Request, Context)> {
-    let operation = Operation::named(path).ok_or_else(|| Failure::wrong_type("Unknown turn-stream operation"))?;
+/// `route` is an index of `TurnTables.routes`.
+pub fn read_call(route: u32, body: &str, now: f64, extras: Option<TurnExtras>) -> Result<(Request, Context)> {
+    let &(operation, ..) =
+        Operation::ROUTES.get(route as usize).ok_or_else(|| Failure::wrong_type("Unknown turn-stream operation"))?;
     let (options, hook, viewer) =
         extras.map_or((None, None, None), |extras| (extras.options, extras.hook, extras.viewer));
     let options = options.map_or_else(Options::default, |options| Options {
@@ -164,18 +166,11 @@ impl From<Outcome> for TurnStep {
 
 /// `slots` holds the JSON of each slot that has been read, by index: `null` for one that is empty.
 #[napi(catch_unwind)]
-pub fn turn_step(
-    path: String,
-    body: String,
-    now: f64,
-    mut slots: Vec<Option<String>>,
-    extras: Option<TurnExtras>,
-) -> Result<TurnStep> {
-    let (request, context) = read_call(&path, &body, now, extras)?;
-    slots.resize(Slot::ALL.len(), None);
+pub fn turn_step(route: u32, body: String, now: f64, slots: Array<'_>, extras: Option<TurnExtras>) -> Result<TurnStep> {
+    let (request, context) = read_call(route, &body, now, extras)?;
     let (mut state, mut missing) = (State::default(), Vec::new());
     for &slot in request.reads() {
-        match slots[slot as usize].take() {
+        match slots.get::<Option<String>>(slot as u32)?.flatten() {
             None => missing.push(slot as u32),
             json => state.set(slot, json),
         }

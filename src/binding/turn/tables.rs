@@ -17,6 +17,8 @@ pub struct TurnSlot {
 
 #[napi(object, object_from_js = false)]
 pub struct TurnRoute {
+    /// What a request crosses with.
+    pub index: u32,
     pub name: &'static str,
     pub path: &'static str,
     pub takes_body: bool,
@@ -50,12 +52,12 @@ pub struct TurnTables {
 pub fn turn_tables() -> TurnTables {
     let describe =
         |slot: Slot| TurnSlot { key: slot.key(), stored: slot.is_stored(), remembered: slot.is_remembered() };
-    let route = |&(operation, name, path): &(Operation, _, _)| {
+    let route = |(index, (operation, name, path)): (u32, (Operation, _, _))| {
         let reads = operation.usual_reads().iter().map(|&slot| slot as u32).collect();
-        TurnRoute { name, path, takes_body: operation.takes_body(), reads }
+        TurnRoute { index, name, path, takes_body: operation.takes_body(), reads }
     };
     TurnTables {
-        routes: Operation::ROUTES.iter().map(route).collect(),
+        routes: (0..).zip(Operation::ROUTES).map(route).collect(),
         slots: Slot::ALL.map(describe).into(),
         event_prefix: keys::EVENT_PREFIX,
         thread_separator: keys::THREAD_SEPARATOR,
