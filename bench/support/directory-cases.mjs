@@ -77,15 +77,11 @@ export async function compareWithGit(bench, name, prepare, { targets = {}, round
   await job({ name: names.unchanged, ours: capture, peer: () => git.capture(), check: checkPaths })
 
   const sides = { ours: capture, peer: () => git.capture() }
-  await job({
-    name: names.changed,
-    ...sides,
-    async before(side) {
-      await sides[side]()
-      edit()
-    },
-    check: checkPaths,
-  })
+  async function catchUpAndEdit(side) {
+    await sides[side]()
+    edit()
+  }
+  await job({ name: names.changed, ...sides, before: catchUpAndEdit, check: checkPaths })
 
   snapshot = await capture()
   git.capture()
@@ -122,11 +118,9 @@ export async function compareWithGit(bench, name, prepare, { targets = {}, round
   await job({
     name: names.rollBack,
     ...rollBacks,
-    async before(side) {
-      await sides[side]()
-      edit()
-    },
+    before: catchUpAndEdit,
     check(ours) {
+      // Git also resets modes, which we then put back.
       assert.ok(ours.written.length > 0)
       assert.equal(git.run(['status', '--porcelain']), '')
     },

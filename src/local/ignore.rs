@@ -25,40 +25,47 @@ impl IgnoreFile {
     }
 }
 
-struct Rule {
-    pattern: Pattern,
-    /// The byte that a matching path must end with, which rules most patterns out at once.
-    last_byte: Option<u8>,
-    /// Likewise the byte that its last segment must start with.
-    first_byte: Option<u8>,
+/// The patterns of one directory.
+struct Layer {
+    /// The length of the path of the layer's directory, with its slash.
+    prefix_length: usize,
+    patterns: Vec<Pattern>,
+    /// For each byte, the positions of the patterns that end with it. That rules most of them out at once.
+    by_last_byte: Vec<Vec<usize>>,
+    /// The positions of the other patterns, each with the byte that a name must start with, if it has one.
+    open_ended: Vec<(usize, Option<u8>)>,
+    outer: Rules,
 }
 
-impl Rule {
-    fn new(pattern: Pattern) -> Self {
-        let literal = |byte: &u8| !b"*?[]\\".contains(byte);
-        let last_byte = pattern.text.last().copied().filter(literal);
-        let first_byte = pattern.text.first().copied().filter(literal);
-        Self { last_byte, first_byte: first_byte.filter(|_| pattern.mode.contains(Mode::NO_SUB_DIR)), pattern }
+impl Layer {
+    fn new(prefix_length: usize, patterns: Vec<Pattern>, outer: Rules) -> Self {
+        let (mut by_last_byte, mut open_ended) = (vec![Vec::new(); 256], Vec::new());
+        let literal = |byte: Option<&u8>| byte.copied().filter(|byte| !b"*?[]\\".contains(byte));
+        for (position, Pattern { text, mode, .. }) in patterns.iter().enumerate() {
+            match literal(text.last()) {
+                Some(byte) => by_last_byte[usize::from(byte)].push(position),
+                None => open_ended.push((position, literal(text.first()).filter(|_| mode.contains(Mode::NO_SUB_DIR)))),
+            }
+        }
+        Self { prefix_length, patterns, by_last_byte, open_ended, outer }
     }
 
-    fn matches(&self, path: &[u8], name_start: usize, is_dir: bool) -> bool {
-        self.last_byte.is_none_or(|byte| path.last() == Some(&byte))
-            && self.first_byte.is_none_or(|byte| path.get(name_start) == Some(&byte))
-            && self.pattern.matches_repo_relative_path(
+    fn last_match(&self, path: &[u8], name_start: usize, is_dir: bool) -> Option<&Pattern> {
+        let (path, name_start) = (&path[self.prefix_length..], name_start - self.prefix_length);
+        let matches = |position: &usize| {
+            self.patterns[*position].matches_repo_relative_path(
                 path.into(),
                 (name_start > 0).then_some(name_start),
                 Some(is_dir),
                 Case::Sensitive,
                 wildmatch::Mode::NO_MATCH_SLASH_LITERAL,
             )
+        };
+        let by_end = self.by_last_byte[usize::from(*path.last()?)].iter().copied().rfind(matches);
+        let may_match = self.open_ended.iter().filter(|(_, first)| first.is_none_or(|byte| byte == path[name_start]));
+        let other = may_match.map(|(position, _)| *position).rfind(matches);
+        by_end.max(other).map(|position| &self.patterns[position])
     }
-}
-
-struct Layer {
-    /// The length of the path of the layer's directory, with its slash.
-    prefix_length: usize,
-    rules: Vec<Rule>,
-    outer: Rules,
 }
 
 /// The patterns in force in one directory.
@@ -69,23 +76,20 @@ impl Rules {
     /// The rules inside `dir`, whose own patterns come before these.
     pub fn within(&self, dir: &str, patterns: &[String]) -> Self {
         let parsed = patterns.iter().flat_map(|line| gix_ignore::parse(line.as_bytes(), false));
-        let rules: Vec<_> = parsed.map(|(pattern, ..)| Rule::new(pattern)).collect();
-        if rules.is_empty() {
+        let patterns: Vec<_> = parsed.map(|(pattern, ..)| pattern).collect();
+        if patterns.is_empty() {
             return self.clone();
         }
         let prefix_length = if dir.is_empty() { 0 } else { dir.len() + 1 };
-        Self(Some(Arc::new(Layer { prefix_length, rules, outer: self.clone() })))
+        Self(Some(Arc::new(Layer::new(prefix_length, patterns, self.clone()))))
     }
 
     /// Looks at `path` alone. A walk never asks about what an ignored directory holds.
     pub fn ignores(&self, path: &str, is_dir: bool) -> bool {
+        let name_start = memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1);
         let mut layers = std::iter::successors(self.0.as_deref(), |layer| layer.outer.0.as_deref());
-        let deciding = layers.find_map(|layer| {
-            let relative = &path.as_bytes()[layer.prefix_length..];
-            let name_start = memchr::memrchr(b'/', relative).map_or(0, |slash| slash + 1);
-            layer.rules.iter().rfind(|rule| rule.matches(relative, name_start, is_dir))
-        });
-        deciding.is_some_and(|rule| !rule.pattern.is_negative())
+        let deciding = layers.find_map(|layer| layer.last_match(path.as_bytes(), name_start, is_dir));
+        deciding.is_some_and(|pattern| !pattern.is_negative())
     }
 }
 

@@ -36,7 +36,9 @@ impl<'a> Names<'a> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Name<'_>> {
-        self.text.split_terminator('/').filter_map(|item| {
+        let mut start = 0;
+        memchr::memchr_iter(b'/', self.text.as_bytes()).filter_map(move |end| {
+            let item = &self.text[std::mem::replace(&mut start, end + 1)..end];
             let (is_utf8, item) = item.strip_prefix(LOSSY).map_or((true, item), |rest| (false, rest));
             let (kind, name) =
                 KIND_LETTERS.iter().find_map(|(kind, letter)| Some((*kind, item.strip_prefix(*letter)?)))?;

@@ -101,14 +101,14 @@ struct Listing<'c> {
 
 /// Splices each listing into its parent's, which takes far fewer comparisons than sorting all the paths.
 fn merge(mut listings: Vec<Listing<'_>>) -> Walked<'_> {
-    listings.sort_unstable_by(|left, right| left.prefix.cmp(&right.prefix));
+    listings.sort_by(|left, right| left.prefix.cmp(&right.prefix));
     let mut found = Vec::with_capacity(listings.iter().map(|listing| listing.found.len()).sum());
     let (mut ignore_files, mut all_names) = (Vec::new(), Vec::with_capacity(listings.len()));
     let mut vanished = foldhash::HashSet::default();
     let mut unfinished: Vec<std::vec::IntoIter<Found>> = Vec::new();
     for Listing { prefix, found: entries, ignore_file, names } in listings {
         while let Some(rest) = unfinished.last_mut() {
-            let earlier = rest.as_slice().partition_point(|entry| entry.path < prefix);
+            let earlier = rest.as_slice().iter().take_while(|entry| entry.path < prefix).count();
             found.extend(rest.take(earlier));
             if unfinished.pop_if(|rest| rest.len() == 0).is_none() {
                 break;
@@ -235,6 +235,8 @@ impl Walker<'_> {
             }
             listing.found.push(Found { path, stat, standing });
         }
+        // The queue gives the newest first. Listings that come nearly in order are quick to sort.
+        below.reverse();
         self.meter.advance(files, bytes)?;
         Ok((listing, below))
     }

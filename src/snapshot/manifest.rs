@@ -67,7 +67,9 @@ impl Manifest {
 /// Whether anything in the sorted `entries` lies below the first.
 fn has_descendant(entries: &[Entry]) -> bool {
     let prefix = [&entries[0].path, "/"].concat();
-    let next = entries.partition_point(|entry| entry.path < prefix);
+    let is_earlier = |entry: &Entry| entry.path < prefix;
+    // Only a name such as `a.txt` can stand between `a` and `a/b`, so there is seldom any need to search.
+    let next = if entries.get(1).is_some_and(is_earlier) { entries.partition_point(is_earlier) } else { 1 };
     entries.get(next).is_some_and(|entry| entry.path.starts_with(&prefix))
 }
 
