@@ -19,7 +19,7 @@ conda_packages() {
   echo "$*" >"$prefix/.packages"
 }
 
-debian_packages postgresql openssl chromium qemu-user libc6-arm64-cross libstdc++6-arm64-cross libatomic1-arm64-cross
+debian_packages postgresql openssl busybox zsh chromium qemu-user libc6-arm64-cross libstdc++6-arm64-cross libatomic1-arm64-cross
 conda_packages servers seaweedfs actionlint
 conda_packages node22 nodejs=22
 conda_packages node24 nodejs=24
