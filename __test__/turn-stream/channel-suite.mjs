@@ -243,7 +243,7 @@ function testStoredTurns(open) {
 
   test('concurrent first status writes to a scope are all kept', async (t) => {
     const store = createDurableObjectTurnEventStore((await open(t)).namespace)
-    const turnIds = range(10).map((n) => `turn-${n}`)
+    const turnIds = ['__proto__', ...range(10).map((n) => `turn-${n}`)]
     await Promise.all(turnIds.map((turnId) => store.setStatus(turnId, 'running', 'scope')))
     assert.deepEqual((await store.listRunning('scope')).sort(), turnIds.sort())
   })
@@ -303,9 +303,11 @@ function testSubclasses(open) {
     class Failing extends TurnStreamDO {
       shouldDeferLockRelease = () => Promise.reject(failure)
     }
-    const { namespace } = await open(t, { durableObject: Failing })
+    const { namespace, watch } = await open(t, { durableObject: Failing })
     const { lock } = await acquire(namespace, turn('run'))
     await assert.rejects(release(namespace, lock), (error) => error === failure)
+    await emit(namespace, 'run', COMPLETED)
+    assert.deepEqual(await (await watch(THREAD, { executionId: 'run' })).events(), [])
     assert.deepEqual((await acquire(namespace, turn('next'))).active, lock)
   })
 
@@ -327,6 +329,15 @@ function testSubclasses(open) {
     const viewer = await connecting
     await emit(namespace, 'run', 'text')
     assert.deepEqual(labels(await viewer.events()), ['run:1', 'thread:thread', 'run:2', 'run:3'])
+  })
+
+  test('the endpoints read the stored lock, whatever loadActiveLock is made to say', async (t) => {
+    class Forgetful extends TurnStreamDO {
+      loadActiveLock = async () => null
+    }
+    const { namespace } = await open(t, { durableObject: Forgetful })
+    await acquire(namespace, turn('first'))
+    assert.equal((await acquire(namespace, turn('second'))).acquired, false)
   })
 
   test("a subclass's own fetch sees our adapters' requests", async (t) => {

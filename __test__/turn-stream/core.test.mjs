@@ -145,6 +145,14 @@ test('a finished execution that starts again drops its old events', () => {
   assert.deepEqual(labels(ours.replayActiveSegment(store, 0)), ['run:3'])
 })
 
+test('a full segment is trimmed in place', () => {
+  const store = ours.createSegmentStore()
+  append(store, 'run', STARTED, 1)
+  const { events } = store.segments.get('run')
+  append(store, 'run', 'text', 1)
+  assert.deepEqual(labels(events), ['run:2'])
+})
+
 test('maxEvents 0 keeps nothing', () => {
   const store = ours.createSegmentStore()
   assert.deepEqual(labels([append(store, 'run', STARTED, 0), append(store, 'run', 'text', 0)]), ['run:1', 'run:2'])

@@ -27,6 +27,9 @@ export default (bench) =>
     await rate('write a recovery', () => recoveryStore.write('acme', HOLDER))
     await rate('read a recovery', () => recoveryStore.read('acme'))
 
+    // Before the long turns, whose garbage would hide or pass for growth.
+    await measureGrowth(bench, `${database}: memory gained over a million calls to as many channels`, store)
+
     async function once(name, work) {
       const start = performance.now()
       await work()
@@ -41,14 +44,18 @@ export default (bench) =>
       await store.setStatus(turnId, 'complete')
       await once(`${size}, pruned`, () => host.prune({ olderThanMs: 0 }))
     }
-
-    const growth = `${database}: memory gained over a million calls to as many channels`
-    if (!bench.wants(growth)) return
-    const visit = (from) => (round) =>
-      Promise.all(Array.from({ length: 1000 }, (_, index) => store.getStatus(`${from}-${round}-${index}`)))
-    const memory = () => (globalThis.gc?.(), process.memoryUsage.rss() / 1e6)
-    await inTurn(100, visit('warm-up'))()
-    const before = memory()
-    await inTurn(1000, visit('idle'))()
-    bench.figure({ name: growth, value: Math.max(0, memory() - before), unit: 'MB', target: { atMost: 20 } })
   })
+
+async function measureGrowth(bench, name, store) {
+  if (!bench.wants(name)) return
+  async function memoryAfter(label, thousands) {
+    const visit = (round) => Array.from({ length: 1000 }, (_, index) => store.getStatus(`${label}-${round}-${index}`))
+    await inTurn(thousands, (round) => Promise.all(visit(round)))()
+    const { rss, heapTotal, heapUsed } = (globalThis.gc?.(), process.memoryUsage())
+    // Heap that V8 has reserved and is not using says nothing of a leak.
+    return (rss - heapTotal + heapUsed) / 1e6
+  }
+  const before = await memoryAfter('warm-up', 200)
+  const value = Math.max(0, (await memoryAfter('idle', 1000)) - before)
+  bench.figure({ name, value, unit: 'MB', target: { atMost: 20 } })
+}

@@ -1,7 +1,7 @@
 import * as ours from 'turnkeep/turn-stream'
 
 import { importOriginal } from '../../__test__/peers/index.mjs'
-import { EVENT, filledStore, HOLDER } from '../support/turn-inputs.mjs'
+import { EVENT, filledStore, HOLDER, IDS } from '../support/turn-inputs.mjs'
 
 export const title = 'Turn stream: every other function'
 
@@ -22,7 +22,10 @@ function timeCalls(bench) {
 
   compare('isTerminalRunEvent', (side) => () => side.isTerminalRunEvent(EVENT.type))
   for (const name of ['threadChannelKey', 'workspaceChannelKey', 'turnStorageChannelKey', 'scopeIndexChannelKey']) {
-    compare(name, (side) => () => side[name](workspaceId, threadId))
+    compare(name, (side) => {
+      const key = side[name]
+      return (call) => key(IDS[call & 1], threadId)
+    })
   }
   compare('activeTurnLock', (side) => () => side.activeTurnLock(lock, 2000))
   compare('createSegmentStore', (side) => () => side.createSegmentStore())

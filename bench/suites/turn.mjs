@@ -1,7 +1,7 @@
 import * as ours from 'turnkeep/turn-stream'
 
 import { importOriginal } from '../../__test__/peers/index.mjs'
-import { EVENT, filledStore, HOLDER } from '../support/turn-inputs.mjs'
+import { EVENT, filledStore, HOLDER, IDS } from '../support/turn-inputs.mjs'
 
 export const title = 'Turn stream'
 
@@ -24,11 +24,7 @@ export default async function (bench) {
   const small = { extraMicros: 0.5 }
   compare('the release fence', small, (side) => () => side.turnLockMatchesRelease(lock, HOLDER))
   compare('the interruption fence', small, (side) => () => side.interruptedReleaseApplies(lock, interruption))
-  compare(
-    'a channel key',
-    small,
-    (side) => () => side.turnLockChannelKey(HOLDER.workspaceId, HOLDER.threadId, 'thread'),
-  )
+  compare('a channel key', small, (side) => (call) => side.turnLockChannelKey(IDS[call & 1], HOLDER.threadId, 'thread'))
   compare("an event's storage key", small, (side) => (seq) => side.turnEventStorageKey(seq))
   compare('build a lock', { extraMicros: 2 }, (side) => (now) => side.createTurnLock(HOLDER, now))
 }

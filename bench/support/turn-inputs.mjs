@@ -9,6 +9,9 @@ export const HOLDER = {
   turnId: randomUUID(),
 }
 
+/** To alternate between, so that V8 cannot work a key out once and for all. */
+export const IDS = [randomUUID(), randomUUID()]
+
 export const EVENT = { type: 'message.part.updated', data: { delta: 'The quick brown fox' }, timestamp: 1.7e12 }
 
 export function filledStore(side, count) {

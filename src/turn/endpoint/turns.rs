@@ -1,5 +1,7 @@
 //! The endpoints of a stored turn: its events, its status, and its scope's index of running turns.
 
+use serde::Deserialize;
+
 use super::request::{bad_request, check_event_size, id};
 use super::{Context, Reply, State, Write};
 use crate::js::{Fields, Json, JsonKind, Text};
@@ -114,11 +116,20 @@ struct Listed<'a> {
     updated_at: f64,
 }
 
+/// A turn in a scope's stored index. Read without allocating, since a request reads a hundred of them.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct IndexEntry<'a> {
+    #[serde(borrow)]
+    status: Option<Json<'a>>,
+    updated_at: Option<Json<'a>>,
+}
+
 fn listed<'a>(index: &'a Fields<'_>) -> Vec<Listed<'a>> {
     let read = |(turn_id, entry): &'a (Text, Json<'_>)| {
-        let entry = entry.fields().unwrap_or_default();
-        let is_running = Status::read(&entry) == Some(Status::Running);
-        Listed { turn_id, is_running, updated_at: entry.number("updatedAt").unwrap_or_default() }
+        let IndexEntry { status, updated_at } = serde_json::from_str(entry.source()).unwrap_or_default();
+        let is_running = status.is_some_and(|status| status.source() == Status::Running.json());
+        Listed { turn_id, is_running, updated_at: updated_at.and_then(Json::as_number).unwrap_or_default() }
     };
     index.0.iter().map(read).collect()
 }
