@@ -10,6 +10,6 @@ export const WASM_PATH = join(root, 'dist/web/turnkeep.wasm')
 
 export function buildWasm() {
   const features = ['--no-default-features', '--features', 'binding']
-  const linking = ['--', '-Clink-arg=--compress-relocations']
+  const linking = ['--', '-Clink-arg=--compress-relocations', '-Clink-arg=--export=__stack_pointer']
   copyFileSync(buildLibrary(['--profile', 'wasm', '--target', WASM_TARGET, ...features, ...linking]), WASM_PATH)
 }

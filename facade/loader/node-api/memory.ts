@@ -3,6 +3,7 @@
 export interface CoreExports {
   memory: WebAssembly.Memory
   __indirect_function_table: WebAssembly.Table
+  __stack_pointer: WebAssembly.Global
   napi_register_wasm_v1(env: number, exports: number): number
   reserve_bytes(size: number): number
   release_bytes(pointer: number, size: number): void
@@ -19,6 +20,7 @@ const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
 const scratch = new Uint8Array(SCRATCH_BYTES)
 
 let core: CoreExports
+let emptyStack: number
 let bytes = new Uint8Array()
 let units = new Uint16Array()
 let words = new Uint32Array()
@@ -26,6 +28,12 @@ let doubles = new Float64Array()
 
 export function attach(exports: CoreExports): void {
   core = exports
+  emptyStack = core.__stack_pointer.value
+}
+
+/** Frames that an exception cuts through, such as the runtime's own stack overflow, never give their room back. */
+export function resetStack(): void {
+  core.__stack_pointer.value = emptyStack
 }
 
 /** Views of a memory become empty when it grows. */

@@ -1,5 +1,5 @@
 // The JavaScript values that the core holds during a call, and the exception that it has yet to see.
-import { endLoans, writeWord } from './memory.js'
+import { endLoans, resetStack, writeWord } from './memory.js'
 
 /** `napi_status`. */
 export enum Status {
@@ -61,6 +61,9 @@ export function enterCore(call: () => number): unknown {
     const result = values[call()]
     if (exception) throw exception.error
     return result
+  } catch (error) {
+    if (first === 1) resetStack()
+    throw error
   } finally {
     exception = undefined
     while (nextHandle > first) values[--nextHandle] = undefined
