@@ -14,6 +14,15 @@ export function revive(error: unknown): Error {
   return Object.assign(new Error(message), { code })
 }
 
+/** Calls a function of the core and revives what it throws. The arguments are read first, so their errors pass. */
+export function callReviving<Args extends unknown[], T>(call: (...args: Args) => T, ...args: Args): T {
+  try {
+    return call(...args)
+  } catch (error) {
+    throw revive(error)
+  }
+}
+
 /** Throws unless the core is the native addon. WebAssembly has no disk, database or threads. */
 export function requireNative(feature: string): void {
   const refusal = native.refuseWithoutDisk(feature)

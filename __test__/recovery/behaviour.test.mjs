@@ -1,11 +1,14 @@
 import assert from 'node:assert/strict'
+import { join } from 'node:path'
 import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
 import { runInNewContext } from 'node:vm'
 
 import * as recovery from 'turnkeep/recovery'
 
+import { scratchDirectory, skipOnWasm } from '../support/environment.mjs'
 import { createRandom } from '../support/random.mjs'
+import { loadInRealm } from '../support/realm.mjs'
 
 const state = (action, availability = 'missing') => ({
   code: 'EGRESS_PROXY_RECOVERY_REQUIRED',
@@ -78,13 +81,12 @@ test('an unknown decision is a TypeError', async () => {
   assert.equal(store.writes, 0)
 })
 
-test('concurrent calls, through any manager of a store, act as if made one by one, whichever step fails', async () => {
+test('concurrent updates, through any manager of a store, act as if made one by one, whichever step fails', async () => {
   const random = createRandom()
   const failure = new Error('store is down')
   for (let round = 0; round < 30; round++) {
     const calls = Array.from({ length: 6 }, (_, index) =>
       random.pick([
-        ['read', 'w'],
         ['record', 'w', state(random.pick(recovery.WORKSPACE_SANDBOX_RECOVERY_ACTIONS))],
         ['decide', { ...REPLACE, decision: random.pick(['replace', 'decline']), replacementBoxKey: `key-${index}` }],
         ['complete', { ...COMPLETE, replacementSandboxId: `new-${index}` }],
@@ -114,12 +116,78 @@ test('concurrent calls, through any manager of a store, act as if made one by on
   }
 })
 
+const never = () => new Promise(() => {})
+
 test('a slow workspace does not hold up another', async () => {
   const manager = recovery.createWorkspaceSandboxRecoveryManager({
-    read: async (id) => (id === 'stuck' ? new Promise(() => {}) : state('deletion_declined')),
+    read: async (id) => (id === 'stuck' ? never() : state('replacement_started')),
+    write: async () => {},
   })
-  manager.read('stuck')
-  assert.equal((await manager.read('free')).action, 'deletion_declined')
+  manager.complete({ ...COMPLETE, workspaceId: 'stuck' })
+  assert.equal((await manager.complete(COMPLETE)).action, 'replacement_completed')
+})
+
+test('a read holds nothing up, and a store may read through its manager', async () => {
+  const { store, manager } = managerAt('replacement_started')
+  store.pause = never
+  manager.read('w')
+  store.pause = setImmediate
+
+  let replaced
+  store.write = async (workspaceId) => (replaced = await manager.read(workspaceId))
+  await manager.complete(COMPLETE)
+  assert.equal(replaced.action, 'replacement_started')
+})
+
+test('an update that a store sets off waits for the one in progress', async () => {
+  const { store, manager } = managerAt('confirmation_required')
+  let completed
+  store.write = (...args) => {
+    delete store.write
+    completed = manager.complete(COMPLETE)
+    return store.write(...args)
+  }
+  await manager.record('w', state('replacement_started'))
+  assert.equal((await completed).action, 'replacement_completed')
+})
+
+test('the host’s store is not reached around an app’s own read and write', { skip: skipOnWasm }, async (t) => {
+  const { openTurnHost } = await import('turnkeep/host')
+  const host = await openTurnHost({ path: join(scratchDirectory(t), 'turns.sqlite') })
+  try {
+    const { read, write } = host.recoveryStore
+    const manager = recovery.createWorkspaceSandboxRecoveryManager({
+      ...host.recoveryStore,
+      read: (id) => read(`tenant/${id}`),
+      write: (id, next) => write(`tenant/${id}`, next),
+    })
+    await manager.record('w', state('confirmation_required'))
+    await manager.decide(REPLACE)
+    assert.equal((await read('tenant/w')).action, 'replacement_authorized')
+  } finally {
+    await host.close()
+  }
+})
+
+test('in another realm, as under Jest, lists and errors are that realm’s', async () => {
+  const { exports: inside, Array, TypeError } = loadInRealm('turnkeep/recovery')
+  assert.equal(inside.WORKSPACE_SANDBOX_RECOVERY_ACTIONS.constructor, Array)
+  assert.equal(inside.WORKSPACE_SANDBOX_RECOVERY_CODES.constructor, Array)
+  const manager = inside.createWorkspaceSandboxRecoveryManager(new SlowStore())
+  await assert.rejects(manager.decide({ ...REPLACE, decision: 'yes' }), TypeError)
+  for (const name of [
+    'workspaceSandboxRecoveryMessage',
+    'workspaceSandboxRecoveryRecommendedActions',
+    'preferredWorkspaceSandboxRecoveryBoxKey',
+    'shouldRestoreWorkspaceSandboxRecovery',
+  ]) {
+    assert.throws(() => inside[name]({ replacementBoxKey: 'key' }), TypeError)
+  }
+})
+
+test('an unknown action does not matter where the cause rules out a restore', () => {
+  const missing = { ...state('from_a_newer_app'), code: 'WORKSPACE_SANDBOX_MISSING', replacementBoxKey: 'key' }
+  assert.equal(recovery.shouldRestoreWorkspaceSandboxRecovery(missing), false)
 })
 
 test('"restore" has to start a word', () => {

@@ -22,10 +22,17 @@ export function createRecoveryStore(thread: Thread): WorkspaceSandboxRecoverySto
     )
   }
 
-  const store: WorkspaceSandboxRecoveryStore & { [VERSIONED]: VersionedRecoveries } = {
+  const standsFor: WorkspaceSandboxRecoveryStore = {
     read: async (workspaceId) => (await read(workspaceId)).recovery,
     write: async (workspaceId, recovery) => void (await write(workspaceId, recovery)),
-    [VERSIONED]: { read, compareAndSet: (workspaceId, version, recovery) => write(workspaceId, recovery, version) },
+  }
+  const store: WorkspaceSandboxRecoveryStore & { [VERSIONED]: VersionedRecoveries } = {
+    ...standsFor,
+    [VERSIONED]: {
+      standsFor,
+      read,
+      compareAndSet: (workspaceId, version, recovery) => write(workspaceId, recovery, version),
+    },
   }
   return store
 }

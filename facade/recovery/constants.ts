@@ -22,8 +22,10 @@ export const WORKSPACE_SANDBOX_UNRECOVERABLE = constants.unrecoverable as 'WORKS
 /** The greatest age of a fresh snapshot: 24 hours. */
 export const WORKSPACE_SANDBOX_SNAPSHOT_MAX_AGE_MS: number = constants.snapshotMaxAgeMs
 
+// The lists are copied because under Jest the addon's arrays are another realm's.
+
 /** All actions. */
-export const WORKSPACE_SANDBOX_RECOVERY_ACTIONS = constants.actions as readonly WorkspaceSandboxRecoveryAction[]
+export const WORKSPACE_SANDBOX_RECOVERY_ACTIONS = [...constants.actions] as readonly WorkspaceSandboxRecoveryAction[]
 
 /** All causes. */
-export const WORKSPACE_SANDBOX_RECOVERY_CODES = constants.codes as readonly WorkspaceSandboxRecoveryCode[]
+export const WORKSPACE_SANDBOX_RECOVERY_CODES = [...constants.codes] as readonly WorkspaceSandboxRecoveryCode[]

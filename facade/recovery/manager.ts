@@ -1,3 +1,4 @@
+import { callReviving } from '../errors.js'
 import { KeyedQueue } from '../keyed-queue.js'
 import { native } from '../native.js'
 import type {
@@ -6,16 +7,16 @@ import type {
   WorkspaceSandboxRecoveryState as Recovery,
   WorkspaceSandboxRecoveryStore,
 } from './types.js'
-import { VERSIONED, type VersionedRecoveries } from './versioned-store.js'
+import { versionedOf } from './versioned-store.js'
 
-type Store = WorkspaceSandboxRecoveryStore & { [VERSIONED]?: VersionedRecoveries }
+type Store = WorkspaceSandboxRecoveryStore
 type Transition = (current: Recovery | undefined) => Recovery | undefined
 
 /** By store, because an app may make a manager for each request. */
 const queues = new WeakMap<Store, KeyedQueue<string>>()
 
 async function apply(store: Store, workspaceId: string, transition: Transition): Promise<Recovery | undefined> {
-  const versioned = store[VERSIONED]
+  const versioned = versionedOf(store)
   if (!versioned) {
     const next = transition(await store.read(workspaceId))
     if (next) await store.write(workspaceId, next)
@@ -28,7 +29,7 @@ async function apply(store: Store, workspaceId: string, transition: Transition):
   }
 }
 
-/** A manager that keeps its recoveries in `store`. The store's methods must not wait for the manager's. */
+/** A manager that keeps its recoveries in `store`. The store must not wait for its `record`, `decide` or `complete`. */
 export function createWorkspaceSandboxRecoveryManager(
   store: WorkspaceSandboxRecoveryStore,
 ): WorkspaceSandboxRecoveryManager {
@@ -39,7 +40,8 @@ export function createWorkspaceSandboxRecoveryManager(
     queue.run(workspaceId, () => apply(store, workspaceId, transition))
 
   return {
-    read: (workspaceId) => queue.run(workspaceId, async () => store.read(workspaceId)),
+    // Not queued: a read loses no update, and a slow or abandoned one must hold nothing up.
+    read: async (workspaceId) => store.read(workspaceId),
 
     record: (workspaceId, recovery) =>
       queue.run(workspaceId, async () => {
@@ -48,7 +50,8 @@ export function createWorkspaceSandboxRecoveryManager(
 
     decide: async ({ workspaceId, sandboxId, decision, replacementBoxKey }) =>
       update(workspaceId, (current) => {
-        const decided = native.decideRecovery(
+        const decided = callReviving(
+          native.decideRecovery,
           decision,
           sandboxId,
           replacementBoxKey,

@@ -1,3 +1,4 @@
+import { callReviving } from '../errors.js'
 import { native } from '../native.js'
 import { isObject } from '../shapes.js'
 import { constants } from './constants.js'
@@ -46,12 +47,12 @@ export function isWorkspaceSandboxRecoveryState(value: unknown): value is Worksp
 
 /** A few sentences for the person whose chat is waiting. */
 export function workspaceSandboxRecoveryMessage(recovery: WorkspaceSandboxRecoveryState): string {
-  return native.recoveryMessage(recovery.code, recovery.action, recovery.snapshot?.availability)
+  return callReviving(native.recoveryMessage, recovery.code, recovery.action, recovery.snapshot?.availability)
 }
 
 /** What that person can do next. */
 export function workspaceSandboxRecoveryRecommendedActions(recovery: WorkspaceSandboxRecoveryState): string[] {
-  return [native.recoveryRecommendedAction(recovery.code, recovery.action)]
+  return [callReviving(native.recoveryRecommendedAction, recovery.code, recovery.action)]
 }
 
 const diagnosticPaths = constants.diagnosticPaths.map((path) => path.split('.'))
@@ -74,12 +75,12 @@ export function preferredWorkspaceSandboxRecoveryBoxKey(
   recovery: WorkspaceSandboxRecoveryState | undefined,
 ): string | undefined {
   const boxKey = recovery?.replacementBoxKey
-  return native.usesReplacementBoxKey(recovery?.action, boxKey) ? boxKey : undefined
+  return callReviving(native.usesReplacementBoxKey, recovery?.action, boxKey) ? boxKey : undefined
 }
 
 /** Whether to start the replacement from the old sandbox's snapshot. */
 export function shouldRestoreWorkspaceSandboxRecovery(recovery: WorkspaceSandboxRecoveryState | undefined): boolean {
   if (!recovery) return false
   const { code, action, replacementBoxKey, snapshot } = recovery
-  return native.shouldRestoreRecovery(code, action, replacementBoxKey, snapshot?.availability)
+  return callReviving(native.shouldRestoreRecovery, code, action, replacementBoxKey, snapshot?.availability)
 }

@@ -123,8 +123,10 @@ pub fn uses_replacement_box_key(action: Live, box_key: Live) -> Result<bool> {
 
 #[napi(catch_unwind)]
 pub fn should_restore_recovery(code: Live, action: Live, box_key: Live, availability: Live) -> Result<bool> {
-    let cause = required(code, "recovery.code")?;
-    Ok(recovery::should_restore(cause, uses_replacement_box_key(action, box_key)?, known(availability)))
+    let cause: Cause = required(code, "recovery.code")?;
+    // The action is not read, and so may be one that we do not know, when the cause already rules a restore out.
+    let uses_replacement_key = cause.snapshot_usable() && uses_replacement_box_key(action, box_key)?;
+    Ok(recovery::should_restore(cause, uses_replacement_key, known(availability)))
 }
 
 #[napi(object, object_from_js = false)]
