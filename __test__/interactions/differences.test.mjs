@@ -113,7 +113,7 @@ test('the connection’s token never comes back in an error', async () => {
 })
 
 test('a session id that cannot be a path segment sends no request', async () => {
-  for (const sessionId of ['.', '..', '', 'a\ud83d']) {
+  for (const sessionId of ['.', '..', 'a\ud83d']) {
     for (const call of CALLS) {
       const { error } = await call(connectionTo(assert.fail, { sessionId }), BODY)
       assert.deepEqual([error.code, error.status], ['INVALID_SESSION_ID', 0])

@@ -111,17 +111,22 @@ test('verdicts and key orders stay right once more have been seen than are remem
   }
 })
 
-test('a signature follows the runtime’s locale, as the original’s does', () => {
-  const script = `
+test(
+  'a signature follows the runtime’s locale, as the original’s does',
+  { skip: process.platform === 'win32' && 'needs LC_ALL' },
+  () => {
+    const script = `
     import * as ours from 'turnkeep/interactions'
     import { importOriginal } from '../peers/index.mjs'
     const card = { kind: 'question', title: 'Which?', fields: [{ z: 1, aa: 2, b: 3, B: 4 }] }
     const sides = [ours, await importOriginal('interactions')]
     console.log(JSON.stringify(sides.map((side) => side.questionInteractionContentSignature(card))))`
-  const output = execFileSync(process.execPath, ['--input-type=module', '--eval', script], {
-    cwd: new URL('.', import.meta.url),
-    env: { ...process.env, LC_ALL: 'da_DK.UTF-8' },
-  })
-  const [actual, expected] = JSON.parse(output)
-  assert.equal(actual, expected)
-})
+    const output = execFileSync(process.execPath, ['--input-type=module', '--eval', script], {
+      cwd: new URL('.', import.meta.url),
+      env: { ...process.env, LC_ALL: 'da_DK.UTF-8' },
+    })
+    const [actual, expected] = JSON.parse(output)
+    assert.equal(actual, expected)
+    assert.match(actual, /"z":1,"aa":2/)
+  },
+)

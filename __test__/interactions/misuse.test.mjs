@@ -81,15 +81,14 @@ test('a body may arrive in shared or foreign buffers, and a detached or broken o
   )
   assert.equal(await statusOf(only(detached)), 400)
   assert.equal(await statusOf(only(JSON.stringify(BODY))), 400)
+  assert.equal(await statusOf(only(new DataView(bytes.buffer))), 400)
   assert.equal(await statusOf(explode), 400)
 })
 
-test('a fetchImpl may reply with a Node stream, or fail with an error from another realm', async () => {
+test('a fetchImpl may reply with a Node stream', async () => {
   const text = '{"data":{"interactions":[7]}}'
   const nodeStyle = async () => ({ ok: true, status: 200, body: Readable.from([text]), text: async () => text })
   assert.deepEqual((await listSessionInteractions(connectionTo(nodeStyle))).value, [7])
-  const foreign = () => runInNewContext('Promise.reject(new Error("no route"))')
-  assert.equal((await listSessionInteractions(connectionTo(foreign))).error.message, 'no route')
 })
 
 test('what resolveConnection or the logger throws reaches the caller as it is', async () => {

@@ -38,7 +38,6 @@ const RULES = [
   ['.body', { body: 'é'.repeat(16_384) }, { body: 'x'.repeat(16_385) }],
   ['.body', { body: '' }, { body: null }],
   ['.extra', {}, { extra: 1 }],
-  ['.__proto__', {}, JSON.parse('{"__proto__":1}')],
   ['.timeoutMs', { timeoutMs: 2 ** 53 - 1 }, { timeoutMs: 2 ** 53 }],
   ['.timeoutMs', { timeoutMs: 1 }, { timeoutMs: 1.5 }],
   ['.onTimeout', { onTimeout: 'wait' }, { onTimeout: 'retry' }],
@@ -126,6 +125,16 @@ test('a request comes back as a copy in the schema’s order, with the caller’
   assert.notEqual(value.answerSpec.fields, request.answerSpec.fields)
   assert.equal(value.subject.input, request.subject.input)
   assert.equal(Object.getPrototypeOf(value.default.data), null)
+})
+
+test('a `__proto__` key is left out, but for in a tool’s input and in answers', () => {
+  const withKey = (object) => ({ ...object, ...JSON.parse('{"__proto__":1}') })
+  assert.deepEqual(parse(withKey({ ...base, binding: withKey(base.binding) })), { succeeded: true, value: base })
+
+  const request = signed({ ...base, ...input([withKey({ requestDigest: 1 })]) })
+  assert.equal(parse(request).succeeded, true)
+  assert.match(parse({ ...request, ...input([{ requestDigest: 1 }]) }).error, /does not match/)
+  assert.match(parse(signed({ ...base, ...accepting(withKey({ choice: ['SQLite'] })) })).error, /reserved name/)
 })
 
 test('the digest covers every value, in the form of RFC 8785', () => {

@@ -66,7 +66,7 @@ function replyBody() {
 
 function usableSessionId() {
   const id = pick([string(), "a/b?c#d!'()*~%"])
-  return id.isWellFormed() && !['', '.', '..'].includes(id) ? id : 'session-1'
+  return id.isWellFormed() && !['.', '..'].includes(id) ? id : 'session-1'
 }
 
 for (const name of ['listSessionInteractions', 'respondToSessionInteraction', 'getSessionState', 'abortSession']) {

@@ -1,9 +1,9 @@
 import type { InteractionAnswerFlow } from '../binding.js'
-import { readBoundedBytes } from '../bounded-body.js'
+import { decodeBody, readBoundedBytes, throughJson } from '../bounded-body.js'
 import { native } from '../native.js'
 import { validateInteractionAnswerBody } from './answers.js'
 import { collate, limits } from './core.js'
-import { exchange, parseBody, readReply } from './exchange.js'
+import { exchange, readReply, replyBytes } from './exchange.js'
 import type { InteractionRequestWire } from './request-types.js'
 import type {
   BeforeInteractionAnswerArgs,
@@ -41,7 +41,7 @@ export class AnswerDriver {
 
   async run(request: Request): Promise<Response> {
     // A body that breaks off is refused like an empty one.
-    const body = await readBoundedBytes(request, limits().answerBytes).catch(() => new Uint8Array())
+    const body = await readBoundedBytes(request, limits().answerBytes, throughJson).catch(() => new Uint8Array())
     try {
       const { beforeAnswer, durable } = this.#options
       let next: string | Response = this.#flow.start(body, Boolean(beforeAnswer), Boolean(durable))
@@ -63,7 +63,7 @@ export class AnswerDriver {
         return jsonResponse(step.body, step.status)
       case 'connect':
         this.#attemptKey = step.attemptKey
-        return this.#connect(request, parseBody(body!) as Connected['body'])
+        return this.#connect(request, JSON.parse(decodeBody(body!)) as Connected['body'])
       case 'list':
         return this.#list()
       case 'respond':
@@ -88,9 +88,9 @@ export class AnswerDriver {
 
   async #list(): Promise<string> {
     const reply = await exchange('list', this.#connected.connection)
-    if (!('body' in reply)) return this.#report(reply)
-    this.#lastList = reply.body
-    return this.#flow.listed(reply.body, collate)
+    if (!('response' in reply)) return this.#report(reply)
+    this.#lastList = await replyBytes(reply.response)
+    return this.#flow.listed(this.#lastList, collate)
   }
 
   async #respond(id: string): Promise<string> {
@@ -140,7 +140,7 @@ export class AnswerDriver {
   /** A list becomes JavaScript objects only here, when a hook is about to see it. */
   #argsFor({ answered, duplicates }: Positions): BeforeInteractionAnswerArgs {
     if (this.#hookArgs) return this.#hookArgs
-    const outstanding = (readReply('list', this.#lastList) as { value: InteractionRequestWire[] }).value
+    const outstanding = (readReply('list', decodeBody(this.#lastList!)) as { value: InteractionRequestWire[] }).value
     return (this.#hookArgs = {
       ...this.#connected,
       outstanding,

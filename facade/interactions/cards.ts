@@ -1,4 +1,4 @@
-import { revive } from '../errors.js'
+import { callReviving } from '../errors.js'
 import { native } from '../native.js'
 import type { InteractionAnswers } from './answers.js'
 import { collate, remembered } from './core.js'
@@ -40,16 +40,6 @@ function isQuestion(kind: string): boolean {
   return kind === (questionKind ??= native.interactionQuestionKind())
 }
 
-/** What the caller's own objects throw while they are written out passes untouched. */
-function askCore(call: (json: string, collator: typeof collate) => string, content: object): string {
-  const json = JSON.stringify(content)
-  try {
-    return call(json, collate)
-  } catch (error) {
-    throw revive(error)
-  }
-}
-
 /** Whether a chat usually has a card for this kind: `question` and `plan`. */
 export function isRenderableInteractionKind(kind: string): boolean {
   return isRenderable(kind)
@@ -81,7 +71,7 @@ export function interactionFromWireRequest(request: InteractionRequestWire): Cha
 export function questionInteractionContentSignature(interaction: ChatInteraction): string | null {
   if (!isQuestion(interaction.kind)) return null
   const { title, body, fields } = interaction
-  return askCore(native.interactionSignature, { title, body, fields })
+  return callReviving(native.interactionSignature, JSON.stringify({ title, body, fields }), collate)
 }
 
 /** Leaves out each question that repeats an earlier one. Other kinds all stay. */
@@ -89,11 +79,11 @@ export function dedupeQuestionInteractionsByContent(interactions: ChatInteractio
   const questions: number[] = []
   interactions.forEach((card, position) => isQuestion(card.kind) && questions.push(position))
   if (questions.length < 2) return interactions.slice()
-  const titles = questions.map((position) => interactions[position].title)
+  const titles = JSON.stringify(questions.map((position) => interactions[position].title))
 
   const seen = new Set<string | null>()
   const repeats = new Set<number>()
-  for (const rank of JSON.parse(askCore(native.interactionRepeatedTitles, titles)) as number[]) {
+  for (const rank of JSON.parse(callReviving(native.interactionRepeatedTitles, titles)) as number[]) {
     const signature = questionInteractionContentSignature(interactions[questions[rank]])
     if (seen.has(signature)) repeats.add(questions[rank])
     else seen.add(signature)

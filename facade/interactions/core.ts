@@ -3,7 +3,7 @@ import { native } from '../native.js'
 
 let knownLimits: InteractionLimits | undefined
 
-/** The sizes at which reading stops. */
+/** The sizes and the time at which reading stops. */
 export function limits(): InteractionLimits {
   return (knownLimits ??= native.interactionLimits())
 }

@@ -47,7 +47,7 @@ function copyOfAnswers(answers: InteractionAnswers): InteractionAnswers {
 }
 
 function isInteractionPart(part: Record<string, unknown>): boolean {
-  return part.type === 'interaction'
+  return String(part.type) === 'interaction'
 }
 
 /** The part that records a request and its status. Throws a `TypeError` for answers that are not valid. */

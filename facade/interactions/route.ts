@@ -1,7 +1,7 @@
 import { native } from '../native.js'
 import { AnswerDriver } from './answer-driver.js'
 import { remembered } from './core.js'
-import { exchange } from './exchange.js'
+import { exchange, replyBytes } from './exchange.js'
 import type { InteractionAnswerRoute, InteractionAnswerRouteOptions, InteractionRouteLogger } from './route-types.js'
 import type { SidecarInteractionsError } from './sidecar-types.js'
 import { jsonResponse, reply, type ReplyStep } from './steps.js'
@@ -30,12 +30,13 @@ export function createInteractionAnswerRoute(options: InteractionAnswerRouteOpti
       return reply(JSON.parse(native.interactionListUnavailable(resolution.unavailable)), logger)
     }
     const listed = await exchange<never>('list', resolution.connection)
-    if (!('body' in listed)) {
+    if (!('response' in listed)) {
       const { code, message, status } = (listed as { error: SidecarInteractionsError }).error
       return reply(JSON.parse(native.interactionListFailed(code, message, status)), logger)
     }
-    const body = native.interactionListBody(listed.body)
-    if (body === null) return reply(JSON.parse(native.interactionListUnreadable(listed.body)!), logger)
+    const bytes = await replyBytes(listed.response)
+    const body = native.interactionListBody(bytes)
+    if (body === null) return reply(JSON.parse(native.interactionListUnreadable(bytes)!), logger)
     return jsonResponse(body, 200)
   }
 

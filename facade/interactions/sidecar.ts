@@ -1,6 +1,6 @@
 import { native } from '../native.js'
 import { remembered } from './core.js'
-import { type Call, exchange, readReply } from './exchange.js'
+import { type Call, exchange, readReply, replyText } from './exchange.js'
 import type { InteractionData, InteractionOutcome, InteractionRequestWire } from './request-types.js'
 import type {
   SidecarAbortResult,
@@ -11,16 +11,13 @@ import type {
 
 const isSettled = remembered((state?: string) => native.sidecarStateIsSettled(state))
 
-/** The core's verdict on each combination of facts that it was asked about. */
-const terminalVerdicts: boolean[] = []
-
 async function fetchValue<T>(
   call: Call,
   connection: SidecarInteractionsConnection,
   payload?: object,
 ): Promise<SidecarInteractionsResult<T>> {
   const reply = await exchange<T>(call, connection, payload)
-  return 'body' in reply ? readReply(call, reply.body) : reply
+  return 'response' in reply ? readReply(call, await replyText(call, reply.response)) : reply
 }
 
 /** The asks that a session is waiting on, as the sidecar sent them. They are not checked against the schema. */
@@ -37,7 +34,10 @@ export async function respondToSessionInteraction(
 ): Promise<SidecarInteractionsResult<void>> {
   const { id, outcome, data } = response
   const reply = await exchange<void>('respond', connection, { id, outcome, data: data || undefined })
-  return 'body' in reply ? { succeeded: true, value: undefined } : reply
+  if (!('response' in reply)) return reply
+  // Read only to free the connection.
+  await replyText('respond', reply.response)
+  return { succeeded: true, value: undefined }
 }
 
 /** A session's state, for deciding whether to reconnect or resume. */
@@ -61,11 +61,7 @@ export function isTerminalSidecarState(state: {
   reconnectable?: boolean
   outstandingInteractions?: unknown[]
 }): boolean {
-  const settled = isSettled(state.state)
   const hasExecution = Boolean(state.activeExecutionId)
   const hasAsks = (state.outstandingInteractions?.length ?? 0) > 0
-  const { reconnectable } = state
-  const facts = [settled, hasExecution, hasAsks, reconnectable === true, reconnectable === false]
-  const combination = facts.reduce((bits, fact) => bits * 2 + Number(fact), 0)
-  return (terminalVerdicts[combination] ??= native.sidecarIsTerminal(settled, hasExecution, hasAsks, reconnectable))
+  return native.sidecarIsTerminal(isSettled(state.state), hasExecution, hasAsks, state.reconnectable)
 }

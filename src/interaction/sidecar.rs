@@ -38,7 +38,7 @@ impl Call {
 
     /// `None` for an id that cannot be one segment of a path, with which the call would reach another resource.
     pub fn url(self, runtime_url: &str, session_id: &Text) -> Option<String> {
-        let session_id = session_id.as_str().filter(|id| !matches!(*id, "" | "." | ".."))?;
+        let session_id = session_id.as_str().filter(|id| !matches!(*id, "." | ".."))?;
         let mut url = [runtime_url.strip_suffix('/').unwrap_or(runtime_url), "/agents/sessions/"].concat();
         url.extend(utf8_percent_encode(session_id, URI_COMPONENT));
         url.push_str(match self {
@@ -108,7 +108,7 @@ impl SidecarError {
     }
 
     pub fn invalid_session_id() -> Self {
-        Self::new("INVALID_SESSION_ID", "sessionId must be well-formed text, and not empty, \".\" or \"..\"", 0)
+        Self::new("INVALID_SESSION_ID", "sessionId must be well-formed text, and not \".\" or \"..\"", 0)
     }
 
     pub fn to_json(&self) -> String {
@@ -157,7 +157,7 @@ mod tests {
     fn a_session_id_stays_one_segment() {
         let url = |id: Text| Call::Abort.url("http://box/", &id);
         assert_eq!(url("a/../é?(".into()).unwrap(), "http://box/agents/sessions/a%2F..%2F%C3%A9%3F(/abort");
-        for id in ["".into(), ".".into(), "..".into(), Text::from_utf16(&[0xD83D])] {
+        for id in [".".into(), "..".into(), Text::from_utf16(&[0xD83D])] {
             assert_eq!(url(id), None);
         }
     }

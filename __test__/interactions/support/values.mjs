@@ -35,7 +35,7 @@ export function createValues(random) {
   })
   const request = () => ({ ...question('a'), id: mostly(string()), kind: kind(), body: mostly(string(), undefined) })
   const part = () => ({
-    type: pick(['interaction', 'interaction', 'interaction', 'text', undefined]),
+    type: pick(['interaction', 'interaction', 'interaction', ['interaction'], 'text', undefined]),
     id: mostly('a', 'b', 'toString', string()),
     kind: kind(),
     title: mostly(string()),

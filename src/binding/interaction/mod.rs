@@ -22,6 +22,7 @@ pub struct InteractionLimits {
     pub answer_bytes: u32,
     pub document_bytes: u32,
     pub depth: u32,
+    pub default_timeout_ms: u32,
 }
 
 #[napi(catch_unwind)]
@@ -30,5 +31,6 @@ pub fn interaction_limits() -> InteractionLimits {
         answer_bytes: limits::MAX_ANSWER_BYTES as u32,
         document_bytes: limits::MAX_DOCUMENT_BYTES as u32,
         depth: limits::MAX_DEPTH as u32,
+        default_timeout_ms: limits::DEFAULT_TIMEOUT_MS,
     }
 }

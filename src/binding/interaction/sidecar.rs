@@ -39,9 +39,13 @@ pub fn sidecar_unreachable(name: Live<'_>, message: Text, token: Live<'_>) -> St
 }
 
 #[napi(catch_unwind)]
-pub fn sidecar_refused(name: Live<'_>, status: Live<'_>, body: Option<&[u8]>, token: Live<'_>) -> String {
+pub fn sidecar_refused(name: Live<'_>, status: Live<'_>, body: Option<String>, token: Live<'_>) -> String {
     let call = call(name);
-    result_json(call.excuse(call.refused(http_status(status), body.unwrap_or_default(), &text_or_empty(token))))
+    result_json(call.excuse(call.refused(
+        http_status(status),
+        body.unwrap_or_default().as_bytes(),
+        &text_or_empty(token),
+    )))
 }
 
 #[napi(catch_unwind)]

@@ -4,25 +4,34 @@ use std::cmp::Ordering;
 
 use sha2::{Digest, Sha256};
 
-use super::{Checked, Malformed, require, require_of};
+use super::rule::DROPPED_KEY;
+use super::{Checked, require, require_of};
 use crate::interaction::document::{Node, sorted_positions};
 use crate::interaction::object::{BRACES, BRACKETS, push_separated};
 use crate::js::JsonKind;
 
 const DIGEST_KEY: &str = "requestDigest";
 
+/// Where a value stands, which decides the keys that do not count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Root,
+    Schema,
+    ToolInput,
+}
+
 pub fn check(request: Node<'_>) -> Checked {
     let mut canonical = String::with_capacity(request.source().len());
-    push_object(&mut canonical, request, Some(DIGEST_KEY))?;
+    push_object(&mut canonical, request, Place::Root)?;
     let expected = ["sha256:", &hex::encode(Sha256::digest(canonical))].concat();
     let matches = request.get(DIGEST_KEY).is_some_and(|digest| digest.is(&expected));
     require_of(DIGEST_KEY, matches, "does not match the content")
 }
 
-fn push_canonical(out: &mut String, value: Node<'_>) -> Result<(), Malformed> {
+fn push_canonical(out: &mut String, value: Node<'_>, place: Place) -> Checked {
     match value.kind() {
-        JsonKind::Object => push_object(out, value, None),
-        JsonKind::Array => push_separated(out, BRACKETS, value.items(), push_canonical),
+        JsonKind::Object => push_object(out, value, place),
+        JsonKind::Array => push_separated(out, BRACKETS, value.items(), |out, item| push_canonical(out, item, place)),
         _ => {
             value.push_scalar(out);
             require(value.is_well_formed(), "holds half of a surrogate pair")
@@ -30,15 +39,17 @@ fn push_canonical(out: &mut String, value: Node<'_>) -> Result<(), Malformed> {
     }
 }
 
-fn push_object(out: &mut String, object: Node<'_>, omitted: Option<&str>) -> Checked {
-    let kept = object.members().filter(|member| !omitted.is_some_and(|key| member.key.is(key)));
+fn push_object(out: &mut String, object: Node<'_>, place: Place) -> Checked {
+    let is_omitted = |key: Node<'_>| key.is(DROPPED_KEY) || (place == Place::Root && key.is(DIGEST_KEY));
+    let kept = object.members().filter(|member| place == Place::ToolInput || !is_omitted(member.key));
     let members: Vec<_> = kept.map(|member| (member.key.string().unwrap_or_default(), member)).collect();
     let order = sorted_positions(members.len(), &|a, b| compare_as_utf16(&members[a].0, &members[b].0));
     push_separated(out, BRACES, order, |out, position| {
         let (_, member) = members[position];
-        push_canonical(out, member.key)?;
+        push_canonical(out, member.key, place)?;
         out.push(':');
-        push_canonical(out, member.value)
+        let is_input = place == Place::ToolInput || member.key.is("input");
+        push_canonical(out, member.value, if is_input { Place::ToolInput } else { Place::Schema })
     })
 }
 
@@ -67,7 +78,7 @@ mod tests {
     fn numbers_and_escapes_have_one_spelling() {
         let document = Document::parse(r#"{"b":[1E30, 4.50, 2e-3, -0], "a":"\u20ac\u000F\u000a\/"}"#).unwrap();
         let mut canonical = String::new();
-        push_canonical(&mut canonical, document.root()).unwrap();
+        push_canonical(&mut canonical, document.root(), Place::ToolInput).unwrap();
         assert_eq!(canonical, r#"{"a":"€\u000f\n/","b":[1e+30,4.5,0.002,0]}"#);
     }
 }

@@ -14,6 +14,9 @@ const MAX_INPUT_DEPTH: usize = 16;
 /// Each value counts once, and each array or object once more.
 const MAX_INPUT_NODES: usize = 8_192;
 
+/// The one unknown property that is left out, of the copy and of the digest, and not refused. A tool's input keeps it.
+pub const DROPPED_KEY: &[u8] = b"__proto__";
+
 pub enum Rule {
     /// A string of at least this length.
     String(usize),
@@ -120,6 +123,9 @@ fn copy_object(properties: &[Property], value: Node<'_>, out: &mut String) -> Ch
     let mut found = [None; 16];
     for member in value.members() {
         let key = member.key.string().unwrap_or_default();
+        if *key == *DROPPED_KEY {
+            continue;
+        }
         let known = properties.iter().position(|property| property.key.as_bytes() == &*key);
         found[known.ok_or_else(|| under(member, Malformed::new("is not a known property")))?] = Some(member);
     }
