@@ -16,15 +16,26 @@ async function redacted(content, secrets) {
   return stored
 }
 
-const SECRET = ' s3cr/t+"é😀" ?>~(x)\nsecond line, long enough for base64 to be folded\n'
+const SECRET = ' s3cr/t+"é😀" ?>~(x)&\'\nsecond line, long enough for base64 to be folded\n'
 const json = (text) => JSON.stringify(text).slice(1, -1)
 const asciiOnly = (text) => text.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 const base64 = (text, encoding = 'base64') => Buffer.from(text).toString(encoding).replace(/=+$/, '')
+
+const xml = (text) => text.replaceAll('&', '&amp;').replaceAll('>', '&gt;')
 
 const FORMS = {
   plain: (text) => text,
   trimmed: (text) => text.trim(),
   CRLF: (text) => text.replaceAll('\n', '\r\n'),
+  CR: (text) => text.replaceAll('\n', '\r'),
+  'a YAML block': (text) => text.trim().replaceAll('\n', '\n    '),
+  'a YAML block with CRLF': (text) => text.trim().replaceAll('\n', '\r\n  '),
+  'a CSV field': (text) => text.replaceAll('"', '""'),
+  'a SQL or YAML string': (text) => text.replaceAll("'", "''"),
+  'a shell word': (text) => text.replaceAll("'", "'\\''"),
+  'XML text': xml,
+  'an XML attribute': (text) => xml(text).replaceAll('"', '&quot;'),
+  'XML with every entity': (text) => xml(text).replaceAll('"', '&quot;').replaceAll("'", '&apos;'),
   JSON: json,
   'JSON within JSON': (text) => json(json(text)),
   'JSON as Python writes it': (text) => asciiOnly(json(text)),
@@ -82,6 +93,11 @@ test('a short secret is zeroed only as it is, and one line of a secret is no sec
   assert.equal(stored.toString(), '\0\0\0 616263 first line')
 })
 
+test('a secret that is short once trimmed is zeroed, and the next line keeps its indentation', async () => {
+  const stored = await redacted('a: hunter2, b: long-token\n  c', { SHORT: 'hunter2\n', LONG: 'long-token\n' })
+  assert.equal(stored.toString().replaceAll('\0', '*'), 'a: *******, b: ***********  c')
+})
+
 test('zeroes the union of overlapping matches, as a plain search finds them', async () => {
   const random = createRandom()
   const text = (length) => Array.from({ length }, () => random.pick('xy')).join('')
@@ -135,8 +151,12 @@ test('secrets in a form that would be missed are a TypeError', async () => {
   for (const secrets of [
     new Map([['A', 'x']]),
     Promise.resolve({}),
+    new Headers({ A: 'x' }),
+    new URLSearchParams({ A: 'x' }),
     'x',
     null,
+    { A: ['x', 'y'] },
+    { A: () => 'x' },
     { A: { value: 'x' } },
     { A: Promise.resolve('x') },
   ])

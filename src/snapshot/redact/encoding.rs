@@ -20,6 +20,10 @@ pub(super) enum Encoding {
     },
     /// JSON quoted within JSON, as in a logged request body.
     JsonTwice,
+    /// Each of these characters is written as the text beside it.
+    Escaped(&'static [(u8, &'static str)]),
+    /// Every line but the first and the empty ones has this many spaces before it, as in a YAML block.
+    Indented(usize),
     /// `keeps` lists the punctuation left alone, besides `-._`. A space in it is written as `+`.
     Percent {
         keeps: &'static str,
@@ -42,6 +46,9 @@ const fn json(also: &'static str, ascii_only: bool, case: Case) -> Encoding {
 const fn percent(keeps: &'static str, case: Case) -> Encoding {
     Encoding::Percent { keeps, case }
 }
+
+/// Text needs only the first three, and an attribute the first four.
+const XML: &[(u8, &str)] = &[(b'&', "&amp;"), (b'<', "&lt;"), (b'>', "&gt;"), (b'"', "&quot;"), (b'\'', "&apos;")];
 
 /// Each encoding under its stored name, which starts with its family's. Of two that give the same
 /// bytes, the earlier is reported.
@@ -85,6 +92,19 @@ pub(super) const ENCODINGS: &[(&str, Encoding)] = {
         ("hex-upper", Hex(Upper)),
         ("utf16le", Utf16Le),
         ("utf16be", Utf16Be),
+        ("cr", Escaped(&[(b'\n', "\r")])),
+        ("quoted-csv", Escaped(&[(b'"', "\"\"")])),
+        ("quoted-sql", Escaped(&[(b'\'', "''")])),
+        ("quoted-shell", Escaped(&[(b'\'', r"'\''")])),
+        ("xml", Escaped(XML.split_at(3).0)),
+        ("xml-attribute", Escaped(XML.split_at(4).0)),
+        ("xml-apos", Escaped(XML)),
+        ("indented-2", Indented(2)),
+        ("indented-4", Indented(4)),
+        ("indented-6", Indented(6)),
+        ("indented-8", Indented(8)),
+        ("indented-10", Indented(10)),
+        ("indented-12", Indented(12)),
     ]
 };
 
@@ -104,9 +124,13 @@ impl Encoding {
                 escape_json(text, also, ascii_only, case, &mut out);
             }
             Self::JsonTwice => {
-                for byte in json("", false, Case::Lower).encode(text) {
-                    if matches!(byte, b'"' | b'\\') {
-                        out.push(b'\\');
+                escape(&json("", false, Case::Lower).encode(text), &[(b'"', "\\\""), (b'\\', r"\\")], &mut out);
+            }
+            Self::Escaped(escapes) => escape(text.as_bytes(), escapes, &mut out),
+            Self::Indented(spaces) => {
+                for byte in text.bytes() {
+                    if out.last() == Some(&b'\n') && !matches!(byte, b'\r' | b'\n') {
+                        out.resize(out.len() + spaces, b' ');
                     }
                     out.push(byte);
                 }
@@ -131,6 +155,15 @@ fn push_hex(byte: u8, case: Case, out: &mut Vec<u8>) {
         Case::Upper => b"0123456789ABCDEF",
     };
     out.extend([digits[usize::from(byte >> 4)], digits[usize::from(byte & 15)]]);
+}
+
+fn escape(text: &[u8], escapes: &[(u8, &str)], out: &mut Vec<u8>) {
+    for &byte in text {
+        match escapes.iter().find(|(escaped, _)| *escaped == byte) {
+            Some((_, written)) => out.extend_from_slice(written.as_bytes()),
+            None => out.push(byte),
+        }
+    }
 }
 
 fn escape_percent(text: &str, keeps: &str, case: Case, out: &mut Vec<u8>) {

@@ -54,7 +54,7 @@ impl Form {
     }
 
     /// `plain`, `trimmed`, `crlf`, `lf`, `json`, `percent`, `base64`, `base64url`, `hex`,
-    /// `utf16le` or `utf16be`.
+    /// `utf16le`, `utf16be`, `cr`, `quoted`, `xml` or `indented`.
     pub fn family(&self) -> &'static str {
         let name = match ENCODINGS[usize::from(self.encoding)] {
             (_, Encoding::Plain) => self.edit().name,

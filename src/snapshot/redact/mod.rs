@@ -27,6 +27,8 @@ use super::{SnapshotError, limits};
 
 /// A shorter secret is matched only as it is: its encodings would turn up by chance.
 const MIN_ENCODED_BYTES: usize = 8;
+/// Trimming leaves less than this only of a value that is mostly blank, and zeroing that would ruin files.
+const MIN_EDITED_BYTES: usize = 4;
 /// A shorter secret may appear in a name: it is too often an ordinary word.
 const MIN_NAME_BYTES: usize = 16;
 
@@ -209,18 +211,15 @@ impl Redactor {
 /// Adds each distinct form of one secret.
 fn add_forms(secret: usize, value: &str, origins: &mut Vec<Origin>, patterns: &mut Vec<Vec<u8>>) {
     let first = patterns.len();
-    if value.len() < MIN_ENCODED_BYTES {
-        origins.push(Origin { secret, form: Form::new(0, 0), edges: [None, None] });
-        patterns.push(value.into());
-        return;
-    }
+    // The first of each table leaves a text as it is.
+    let wanted = |text: &str| if text.len() < MIN_ENCODED_BYTES { 1 } else { usize::MAX };
     let mut texts: Vec<String> = Vec::new();
-    for (edit_index, edit) in EDITS.iter().enumerate() {
+    for (edit_index, edit) in EDITS.iter().enumerate().take(wanted(value)) {
         let text = edit.apply(value);
-        if text.len() < MIN_ENCODED_BYTES || texts.contains(&text) {
+        if text.len() < MIN_EDITED_BYTES.min(value.len()) || texts.contains(&text) {
             continue;
         }
-        for (encoding_index, &(_, encoding)) in ENCODINGS.iter().enumerate() {
+        for (encoding_index, &(_, encoding)) in ENCODINGS.iter().enumerate().take(wanted(&text)) {
             let pattern = encoding.encode(&text);
             if !patterns[first..].contains(&pattern) {
                 let form = Form::new(edit_index, encoding_index);
