@@ -164,6 +164,27 @@ describe('symlinks and modes', { skip: skipOnWindows }, () => {
     }
   })
 
+  test('a mode that neither runs nor hides a file is set if there is a shell, and otherwise left out', async (t) => {
+    const blobs = memoryStore()
+    const files = [storedEntry(blobs, 'a', 'x', { mode: 0o446 })]
+    const twin = plant(scratchDirectory(t), { a: 'x' })
+    const modeIn = (directory) => statSync(join(directory, 'a')).mode & 0o7777
+    const usual = modeIn(twin)
+    for (const shell of [{}, { process: undefined }, { process: diskHandle(twin).process }]) {
+      const directory = plant(scratchDirectory(t), { a: 'old' })
+      await restoreSandboxFiles({ ...diskHandle(directory), ...shell }, { blobs }, { files })
+      assert.deepEqual(survey(directory), { a: 'x' })
+      assert.deepEqual([modeIn(directory), modeIn(twin)], ['process' in shell ? usual : 0o446, usual])
+    }
+  })
+
+  test('setuid and setgid are never restored', async (t) => {
+    const [directory, blobs] = [scratchDirectory(t), memoryStore()]
+    const files = [storedEntry(blobs, 'a', 'x', { mode: 0o6755 })]
+    await restoreSandboxFiles(diskHandle(directory), { blobs }, { files })
+    assert.deepEqual(survey(directory), { a: { mode: 0o755, content: 'x' } })
+  })
+
   test("the probe's own failure is the refusal's cause", async (t) => {
     const cause = new Error('connection reset')
     const handle = { ...diskHandle(awkwardTree(t)), process: { exec: () => Promise.reject(cause) } }

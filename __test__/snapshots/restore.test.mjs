@@ -78,8 +78,6 @@ test('refuses a bad manifest before any call', async () => {
       blobKey,
     })),
     ...[undefined, '0', -1, 0.5, 2 ** 53, NaN].map((size) => ({ size })),
-    ...['755', -1, 0o4755, 1.5].map((mode) => ({ mode })),
-    { link: 'yes' },
     { link: true, size: 4097 },
   ]
   const cases = [
@@ -104,6 +102,33 @@ test('refuses a bad manifest before any call', async () => {
       refusal('INVALID_PATH', message),
     )
   assert.deepEqual(calls, [])
+})
+
+test('a mode or link of another type is ignored, like any other field', async () => {
+  const [handle, blobs] = [memoryHandle(), memoryStore()]
+  const extras = [{ mode: 'edit' }, { mode: -1 }, { mode: 1.5 }, { mode: 0o100644 }, { link: 'https://example.com' }]
+  const files = extras.map((extra, index) => storedEntry(blobs, `${index}`, 'x', extra))
+  await restoreSandboxFiles(handle, { blobs }, { files })
+  assert.deepEqual(handle.tree(), { ...extras.map(() => 'x') })
+})
+
+test("removes nothing that a directory snapshot's own rules may have left out", async () => {
+  for (const rules of [
+    { ignore: ['*.db'] },
+    { gitignore: [{ dir: '', patterns: ['*.db'] }] },
+    { customPolicy: true },
+  ]) {
+    const memory = memoryHandle({ a: 'edited', 'local.db': 'precious' })
+    const { handle, blobs, changes } = logged(memory, memoryStore())
+    const snapshot = { version: 1, files: [storedEntry(blobs, 'a', 'saved')], redacted: [], ...rules }
+    await assert.rejects(
+      restoreSandboxFiles(handle, { blobs }, snapshot),
+      refusal('INVALID_PATH', /^Restore would remove 'local.db'/),
+    )
+    assert.deepEqual(changes(), [])
+    await restoreSandboxFiles(handle, { blobs }, snapshot, { exclude: (path) => path.endsWith('.db') })
+    assert.deepEqual(memory.tree(), { a: 'saved', 'local.db': 'precious' })
+  }
 })
 
 test('refuses a missing, corrupt or mis-sized blob, and changes nothing', async () => {

@@ -20,9 +20,8 @@ function addPage(manifest: SnapshotManifest, page: Entries, policy: CompiledPoli
   for (const entry of page) {
     const { path, kind, blobKey, size, mode, link }: Untrusted = entry ?? {}
     const key = typeof blobKey === 'string' ? blobKey : ''
-    let tag = mode == null ? native.EntryTag.File : native.EntryTag.FileWithMode
+    let tag = link === true ? native.EntryTag.Link : native.EntryTag.File
     if (kind !== 'file') tag = kind === 'dir' ? native.EntryTag.Dir : native.EntryTag.Unknown
-    else if (link != null && link !== false) tag = link === true ? native.EntryTag.Link : native.EntryTag.BadLink
     if (typeof path === 'string') text += path + key
     numbers[at++] = typeof path === 'string' ? path.length : -1
     numbers[at++] = key.length

@@ -4,7 +4,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::{BlobKind, Digest, Kind, SnapshotError, limits};
-use crate::js::{Json, JsonKind, MAX_SAFE_INTEGER, Text};
+use crate::js::{Json, MAX_SAFE_INTEGER, Text};
 
 /// The mode of a file whose entry gives none.
 pub const DEFAULT_MODE: u32 = 0o644;
@@ -112,10 +112,10 @@ pub struct RawEntry {
     pub kind: Option<Kind>,
     pub blob: Option<(BlobKind, Digest)>,
     pub size: f64,
-    /// `None` if absent.
-    pub mode: Option<f64>,
-    /// False if absent.
-    pub link: Option<bool>,
+    /// Ignored unless it is a whole number: a store may have its own use for the name.
+    pub mode: f64,
+    /// Whether `link` is `true` itself.
+    pub link: bool,
 }
 
 impl RawEntry {
@@ -127,29 +127,27 @@ impl RawEntry {
 
     fn from_json(json: Json) -> Option<Self> {
         let fields = json.fields()?;
-        let present = |name| fields.get(name).filter(|value| value.kind() != JsonKind::Null);
         Some(Self {
             path: fields.text("path")?,
             kind: fields.text("kind").and_then(|kind| Kind::parse(kind.as_str()?)),
             blob: fields.text("blobKey").and_then(|key| Digest::from_key(key.as_str()?)),
             size: fields.number("size").unwrap_or(f64::NAN),
-            mode: present("mode").map(|mode| mode.as_number().unwrap_or(f64::NAN)),
-            link: present("link").map_or(Some(false), Json::as_bool),
+            mode: fields.number("mode").unwrap_or(f64::NAN),
+            link: fields.get("link").and_then(Json::as_bool) == Some(true),
         })
     }
 
     pub(super) fn file(&self) -> Option<FileEntry> {
         let (BlobKind::File, digest) = self.blob? else { return None };
-        let size = integer(self.size, MAX_SAFE_INTEGER)?;
-        let mode = integer(self.mode.unwrap_or(DEFAULT_MODE.into()), PERMISSION_BITS.into())?;
-        if self.link? {
+        let size = integer(self.size)?;
+        if self.link {
             (size <= limits::LINK_TARGET_BYTES).then_some(FileEntry { digest, size, mode: DEFAULT_MODE, link: true })
         } else {
-            Some(FileEntry::file(digest, size, mode as u32))
+            Some(FileEntry::file(digest, size, integer(self.mode).map_or(DEFAULT_MODE, |mode| mode as u32)))
         }
     }
 }
 
-fn integer(number: f64, max: f64) -> Option<u64> {
-    ((0.0..=max).contains(&number) && number.fract() == 0.0).then_some(number as u64)
+fn integer(number: f64) -> Option<u64> {
+    ((0.0..=MAX_SAFE_INTEGER).contains(&number) && number.fract() == 0.0).then_some(number as u64)
 }

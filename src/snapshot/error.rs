@@ -66,6 +66,11 @@ pub enum SnapshotError {
     ProtectedDescendant(String),
     #[error("Restore would replace '{0}', which the policy leaves out of snapshots")]
     ProtectedInTheWay(String),
+    #[error(
+        "Restore would remove '{0}', which the snapshot's own rules may leave out. Use restoreDirectory, or pass \
+         {{ files }} alone with a policy that excludes the same paths"
+    )]
+    MayBeIgnored(String),
 
     #[error("Snapshot workspace is missing or is not a directory")]
     MissingWorkspace,
@@ -131,7 +136,8 @@ impl SnapshotError {
             | FileAncestor(_)
             | ManifestTooLarge
             | ProtectedDescendant(_)
-            | ProtectedInTheWay(_) => ErrorCode::InvalidPath,
+            | ProtectedInTheWay(_)
+            | MayBeIgnored(_) => ErrorCode::InvalidPath,
             MissingWorkspace | InvalidName(_) | InvalidListedPath(_) | Disappeared(_) | CommandFailed(_)
             | WorkspaceTooLarge => ErrorCode::InvalidWorkspace,
             LstatRequired(_) => ErrorCode::LstatRequired,

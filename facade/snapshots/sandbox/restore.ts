@@ -1,6 +1,7 @@
 import type { RestoreBlob, RestoreChange, WorkspaceRestore } from '../../binding.js'
 import { native } from '../../native.js'
 import { fetchBlob, whileHolding } from '../blob-store.js'
+import type { DirectorySnapshot } from '../directory/types.js'
 import { awaitCore, callCore } from '../error.js'
 import { loadManifest } from '../manifest.js'
 import { Pacer } from '../pacer.js'
@@ -30,6 +31,7 @@ class Restorer {
   readonly #sealing: { pacer: Pacer }
   readonly #budget = new ByteBudget(BYTES_IN_FLIGHT)
   readonly #blobs: Array<RestoreBlob & { bytes?: Uint8Array }> = []
+  #usesShell = false
 
   constructor(workspace: Workspace, store: SnapshotBlobStore, plan: WorkspaceRestore, pacer: Pacer) {
     this.#workspace = workspace
@@ -41,26 +43,26 @@ class Restorer {
   async run(probe: string): Promise<void> {
     const plan = this.#plan
     const { pacer } = this.#sealing
-    const needsShell = plan.needsShell()
-    if (needsShell)
-      await this.#workspace.requireShellOnce(
+    this.#usesShell =
+      plan.runsCommands() &&
+      (await this.#workspace.probeOnce(
         () => probe,
-        () => plan.refuse(),
-      )
+        () => plan.checkWithoutShell(),
+      ))
     await forEachLimited(plan.blobCount(), (index) => this.#verify(index), pacer)
     const stages = callCore(() => plan.stages())
-    if (needsShell) await this.#confirmSharedTree()
+    this.#usesShell &&= await this.#confirmSharedTree()
     for (const [stage, count] of stages.entries())
       if (count > 0) await forEachLimited(count, (index) => this.#apply(plan.change(stage, index)), pacer)
   }
 
   /** Looking cannot tell two empty trees apart, and commands are about to change this one. */
-  async #confirmSharedTree(): Promise<void> {
+  async #confirmSharedTree(): Promise<boolean> {
     const { fs, prefix } = this.#workspace
     const name = `.turnkeep-probe-${crypto.getRandomValues(new Uint32Array(2)).join('-')}`
     await fs.mkdir(prefix + name)
     try {
-      await this.#workspace.requireShell(native.probeForDirectory(name), () => this.#plan.refuse())
+      return await this.#workspace.probe(native.probeForDirectory(name), () => this.#plan.checkWithoutShell())
     } finally {
       await fs.remove(prefix + name)
     }
@@ -81,7 +83,7 @@ class Restorer {
     return bytes!
   }
 
-  #apply(change: RestoreChange): Promise<void> {
+  #apply(change: RestoreChange): Promise<void> | undefined {
     const { fs, prefix } = this.#workspace
     switch (change.type) {
       case 'Remove':
@@ -89,7 +91,7 @@ class Restorer {
       case 'Mkdir':
         return fs.mkdir(prefix + change.path)
       case 'Run':
-        return this.#workspace.run(change.command)
+        return this.#usesShell ? this.#workspace.run(change.command) : undefined
       case 'Write': {
         const { isKept, size } = this.#blobs[change.blob]
         return isKept ? this.#write(change) : this.#budget.spend(size, () => this.#write(change))
@@ -134,12 +136,14 @@ export async function restoreSandboxFiles(
   const { blobs } = bundle
   const pacer = new Pacer()
   const manifest = await loadManifest(snapshot?.files, policy, pacer)
+  const { ignore, gitignore, customPolicy }: Partial<DirectorySnapshot> = snapshot as object
+  const hasOtherRules = Boolean(ignore?.length || gitignore || (customPolicy && !suppliedPolicy))
   const walk = new native.WorkspaceWalk(workspace.root, policy.native)
   let plan: WorkspaceRestore | undefined
   try {
     await walkWorkspace({ workspace, walk, policy, pacer })
     const probe = walk.probe()
-    plan = await awaitCore(() => native.planWorkspaceRestore(manifest, walk))
+    plan = await awaitCore(() => native.planWorkspaceRestore(manifest, walk, hasOtherRules))
     const restorer = new Restorer(workspace, blobs, plan, pacer)
     await whileHolding(blobs, () => restorer.run(probe))
   } finally {

@@ -124,7 +124,7 @@ class Traversal {
       onDirectoryEnd?.(id)
     } else if (step !== native.WalkStep.Skip) {
       if (step !== native.WalkStep.File)
-        await workspace.requireShellOnce(
+        await workspace.probeOnce(
           () => walk.probe(id),
           () => walk.refuse(id),
         )

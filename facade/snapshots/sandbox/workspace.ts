@@ -49,25 +49,27 @@ export class Workspace {
   }
 
   /**
-   * Runs a probe, and throws what `refuse` throws unless it succeeds. An `exec` that is absent, or that throws, is how
-   * some handles say that they have no shell, so such an error becomes the refusal's `cause`.
+   * Whether a probe succeeds. If not, `refuse` may throw. An `exec` that is absent, or that throws, is how some handles
+   * say that they have no shell, so such an error becomes the refusal's `cause`.
    */
-  async requireShell(probe: string, refuse: () => void): Promise<void> {
-    await orRefuse(this.run(probe), refuse)
+  probe(command: string, refuse: () => void): Promise<boolean> {
+    return passes(this.run(command), refuse)
   }
 
-  /** Like {@link requireShell}, but only the first probe is made and run. */
-  async requireShellOnce(probe: () => string, refuse: () => void): Promise<void> {
-    await orRefuse((this.#firstProbe ??= this.run(probe())), refuse)
+  /** Like {@link probe}, but only the first command is made and run. */
+  probeOnce(command: () => string, refuse: () => void): Promise<boolean> {
+    return passes((this.#firstProbe ??= this.run(command())), refuse)
   }
 }
 
-async function orRefuse(probe: Promise<void>, refuse: () => void): Promise<void> {
+async function passes(probe: Promise<void>, refuse: () => void): Promise<boolean> {
   try {
     await probe
+    return true
   } catch (cause) {
     try {
       refuse()
+      return false
     } catch (refusal) {
       throw Object.assign(reviveSnapshotError(refusal), { cause })
     }

@@ -16,12 +16,10 @@ use crate::snapshot::{
 #[napi]
 pub enum EntryTag {
     Dir,
-    /// A file with no `mode`.
     File,
+    /// Only in pages that go to JavaScript, where the others have no mode.
     FileWithMode,
     Link,
-    /// A file whose `link` is not a boolean.
-    BadLink,
     Unknown,
 }
 
@@ -99,8 +97,8 @@ fn read_entry(text: &mut &[u16], [path_length, key_length, tag, size, mode]: [f6
         kind: (!is(EntryTag::Unknown)).then(|| if is(EntryTag::Dir) { Kind::Dir } else { Kind::File }),
         blob: Text::from_utf16(key).as_str().and_then(Digest::from_key),
         size,
-        mode: is(EntryTag::FileWithMode).then_some(mode),
-        link: (!is(EntryTag::BadLink)).then(|| is(EntryTag::Link)),
+        mode,
+        link: is(EntryTag::Link),
     })
 }
 

@@ -10,7 +10,7 @@ use super::walk::WorkspaceWalk;
 use super::work::{MANY_ENTRIES, discard, offload, spent};
 use crate::binding::failure::Result;
 use crate::snapshot::sandbox::{Change, Restore, shell};
-use crate::snapshot::{BlobKind, NodeKind, SnapshotError, limits};
+use crate::snapshot::{BlobKind, NodeKind, limits};
 
 #[napi(object, object_from_js = false)]
 pub struct RestoreBlob {
@@ -39,10 +39,11 @@ pub fn plan_workspace_restore<'env>(
     env: &'env Env,
     manifest: &mut SnapshotManifest,
     scan: &mut WorkspaceWalk,
+    has_other_rules: bool,
 ) -> Result<Either<WorkspaceRestore, PromiseRaw<'env, WorkspaceRestore>>> {
     let (count, manifest, scan) = (manifest.count(), manifest.take_unfinished()?, scan.take_scan()?);
-    offload(env, count + scan.entry_count() > MANY_ENTRIES, || {
-        Ok(WorkspaceRestore { restore: Some(Restore::plan(manifest.finish()?, scan)?) })
+    offload(env, count + scan.entry_count() > MANY_ENTRIES, move || {
+        Ok(WorkspaceRestore { restore: Some(Restore::plan(manifest.finish()?, scan, has_other_rules)?) })
     })
 }
 
@@ -61,14 +62,14 @@ impl WorkspaceRestore {
 #[napi]
 impl WorkspaceRestore {
     #[napi(catch_unwind)]
-    pub fn needs_shell(&mut self) -> Result<bool> {
-        Ok(self.restore()?.needs_shell().is_some())
+    pub fn runs_commands(&mut self) -> Result<bool> {
+        Ok(self.restore()?.runs_commands())
     }
 
-    /// Throws the refusal of the first entry that needs a shell.
+    /// Throws the refusal of the first entry that needs a shell, if one does.
     #[napi(catch_unwind)]
-    pub fn refuse(&mut self) -> Result<()> {
-        Err(SnapshotError::NeedsShell(self.restore()?.needs_shell().unwrap_or_default().into()).into())
+    pub fn check_without_shell(&mut self) -> Result<()> {
+        Ok(self.restore()?.check_without_shell()?)
     }
 
     #[napi(catch_unwind)]

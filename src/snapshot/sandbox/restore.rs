@@ -14,6 +14,7 @@ const KEEP_ALL_BYTES: u64 = 64 << 20;
 /// Otherwise this much of them does, and the rest are fetched again.
 const KEEP_SOME_BYTES: u64 = 8 << 20;
 const OWNER_WRITE_BIT: u32 = 0o200;
+const READ_BITS: u32 = 0o444;
 
 /// One distinct blob of the manifest.
 pub struct Blob {
@@ -50,12 +51,14 @@ pub struct Restore {
     blob_of_entry: Vec<usize>,
     /// One stage follows another. The changes within a stage are independent.
     stages: Vec<Vec<Change>>,
-    /// The first path that only a command can put right.
+    runs_commands: bool,
+    /// The first path that would be broken or exposed without a command.
     needs_shell: Option<String>,
 }
 
 impl Restore {
-    pub fn plan(manifest: Manifest, scan: Walk) -> Result<Self, SnapshotError> {
+    /// `has_other_rules` says that the capture left paths out by rules that the scan did not apply.
+    pub fn plan(manifest: Manifest, scan: Walk, has_other_rules: bool) -> Result<Self, SnapshotError> {
         let (existing, stats): (Vec<_>, Vec<_>) = (scan.nodes.into_iter().skip(1))
             .filter(|node| node.visit != Some(Visit::Missing))
             .map(|node| {
@@ -64,6 +67,9 @@ impl Restore {
             })
             .unzip();
         let plan = plan_restore(&manifest, &existing)?;
+        if let Some(&index) = plan.removes.first().filter(|_| has_other_rules) {
+            return Err(SnapshotError::MayBeIgnored(existing[index].path.clone()));
+        }
         let (blobs, blob_of_entry) = distinct_blobs(&manifest);
         let entries = manifest.entries();
 
@@ -84,7 +90,8 @@ impl Restore {
             let found = write.replaces.map(|index| stats[index]);
             let was_executable = found.is_some_and(|(mode, _)| mode & EXECUTE_BITS != 0);
             let sets_mode = was_executable || file.mode != DEFAULT_MODE;
-            if file.link || sets_mode {
+            // Any other mode can be done without: the file still works, and is no less private.
+            if file.link || was_executable || file.mode & (EXECUTE_BITS | READ_BITS) != READ_BITS {
                 needs_shell.get_or_insert(&entry.path);
             }
             if file.link {
@@ -103,15 +110,21 @@ impl Restore {
         }
         removes.extend(run(shell::remove_links(stale_links.iter().map(|&index| existing[index].path.as_str()))));
         let needs_shell = needs_shell.or(stale_links.first().map(|&index| &existing[index].path)).cloned();
+        let runs_commands = needs_shell.is_some() || !modes.is_empty();
 
         let mut stages = vec![removes];
         stages.extend(mkdir_stages(plan.mkdirs));
         stages.extend([writes, set_modes(modes)]);
-        Ok(Self { manifest, blobs, blob_of_entry, stages, needs_shell })
+        Ok(Self { manifest, blobs, blob_of_entry, stages, runs_commands, needs_shell })
     }
 
-    pub fn needs_shell(&self) -> Option<&str> {
-        self.needs_shell.as_deref()
+    pub fn runs_commands(&self) -> bool {
+        self.runs_commands
+    }
+
+    /// Refuses, unless the commands may be left out.
+    pub fn check_without_shell(&self) -> Result<(), SnapshotError> {
+        self.needs_shell.clone().map_or(Ok(()), |path| Err(SnapshotError::NeedsShell(path)))
     }
 
     pub fn entry_count(&self) -> usize {
