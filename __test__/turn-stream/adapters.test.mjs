@@ -82,7 +82,12 @@ test('stale locks are judged and logged as the original does', async (t) => {
         'thrown text',
       ]),
       age: random.pick([0, 59_999, 60_000, 299_999, 300_000]),
-      settings: random.pick([{}, { graceMs: 0, terminalGraceMs: 0 }, { context: { thread: 'a', released: 'b' } }]),
+      settings: random.pick([
+        {},
+        { graceMs: 0, terminalGraceMs: 0 },
+        { graceMs: '60000', terminalGraceMs: '1' },
+        { context: { thread: 'a', released: 'b' } },
+      ]),
       turnId: random.pick([undefined, 'turn']),
     }
     await assertAgrees(async (client, namespace, log) => {

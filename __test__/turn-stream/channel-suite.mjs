@@ -74,8 +74,9 @@ function testLocks(open) {
 
   test('a lock with no expiry holds', async (t) => {
     const { namespace } = await open(t, { lockTtlMs: Infinity })
-    await acquire(namespace, turn('first'))
-    assert.equal((await acquire(namespace, turn('second'))).acquired, false)
+    const { lock } = await acquire(namespace, turn('first'))
+    assert.equal(lock.expiresAt, null)
+    assert.deepEqual(await acquire(namespace, turn('second')), { acquired: false, active: lock })
   })
 
   test('a workspace whose key collides with another sees neither its lock nor its replay', async (t) => {
@@ -298,7 +299,7 @@ function testSubclasses(open) {
     assert.equal(await interrupting, false)
   })
 
-  test('an error from a hook reaches the caller, and changes nothing', async (t) => {
+  test('an error from a hook reaches the caller, frees no lock and loses no event', async (t) => {
     const failure = new Error('vault is down')
     class Failing extends TurnStreamDO {
       shouldDeferLockRelease = () => Promise.reject(failure)
@@ -306,9 +307,14 @@ function testSubclasses(open) {
     const { namespace, watch } = await open(t, { durableObject: Failing })
     const { lock } = await acquire(namespace, turn('run'))
     await assert.rejects(release(namespace, lock), (error) => error === failure)
-    await emit(namespace, 'run', COMPLETED)
-    assert.deepEqual(await (await watch(THREAD, { executionId: 'run' })).events(), [])
     assert.deepEqual((await acquire(namespace, turn('next'))).active, lock)
+
+    const live = await watch(THREAD)
+    const terminal = JSON.stringify({ type: COMPLETED, data: { executionId: 'run' } })
+    await assert.rejects(postTo(namespace, 'acme:thread', '/broadcast', terminal), (error) => error === failure)
+    assert.deepEqual(labels(await live.events()), ['run:1'])
+    assert.deepEqual(labels(await (await watch(THREAD, { executionId: 'run' })).events()), ['run:1'])
+    assert.deepEqual((await acquire(namespace, turn('next'))).active, { ...lock, releasePending: true })
   })
 
   test('an event sent while productSyncEvents is pending arrives once, after them', async (t) => {
@@ -329,15 +335,6 @@ function testSubclasses(open) {
     const viewer = await connecting
     await emit(namespace, 'run', 'text')
     assert.deepEqual(labels(await viewer.events()), ['run:1', 'thread:thread', 'run:2', 'run:3'])
-  })
-
-  test('the endpoints read the stored lock, whatever loadActiveLock is made to say', async (t) => {
-    class Forgetful extends TurnStreamDO {
-      loadActiveLock = async () => null
-    }
-    const { namespace } = await open(t, { durableObject: Forgetful })
-    await acquire(namespace, turn('first'))
-    assert.equal((await acquire(namespace, turn('second'))).acquired, false)
   })
 
   test("a subclass's own fetch sees our adapters' requests", async (t) => {

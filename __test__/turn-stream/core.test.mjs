@@ -76,6 +76,20 @@ test('an empty lockId and an interruptedAt that is no number fail the fences', (
   }
 })
 
+test('dates and numerals count as numbers, as they do in the original', () => {
+  const amount = (random) => random.pick([(n) => n, String, (n) => new Date(n)])(random.below(4))
+  const lock = (random) => ({ ...randomLock(random), startedAt: random.below(4), expiresAt: random.below(4) })
+  assertAgrees('activeTurnLock', (random) => [lock(random), amount(random)])
+  assertAgrees('activeTurnLock', (random) => [{ ...lock(random), expiresAt: amount(random) }, random.below(4)])
+  assertAgrees('interruptedReleaseApplies', (random) => [
+    lock(random),
+    { threadId: 'a', interruptedAt: amount(random) },
+  ])
+  assertAgrees('pruneStaleThreads', (random) => [new Map([['a', 1]]), amount(random), amount(random)])
+  assertAgrees('turnEventStorageKey', (random) => [random.pick([String, BigInt])(random.below(99))])
+  assertAgrees('appendSegmentEvent', () => [ours.createSegmentStore(), 'run', { type: 'text' }, '5'])
+})
+
 test("the caller's own lock and event data come back", () => {
   const lock = Object.freeze({ scope: 'thread', expiresAt: 2 })
   assert.equal(ours.activeTurnLock(lock, 1), lock)
@@ -169,7 +183,10 @@ test('a wrong type or a throwing getter is an error that leaves the store alone'
     },
   }
   assert.throws(() => ours.appendSegmentEvent(store, 'run', event), failure)
-  assert.throws(() => append(store, 'run', 'text', '5'), { name: 'TypeError', message: 'maxEvents must be a number' })
+  assert.throws(() => append(store, 'run', 'text', 'five'), {
+    name: 'TypeError',
+    message: 'maxEvents must be a number',
+  })
   assert.throws(() => ours.createTurnLock({}, new Date()), { name: 'TypeError', message: 'now must be a number' })
   assert.throws(() => ours.turnEventStorageKey(Symbol()), TypeError)
   assert.deepEqual(store, ours.createSegmentStore())

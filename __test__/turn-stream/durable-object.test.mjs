@@ -112,8 +112,72 @@ test('a storage failure at any step sends nothing, skips no seq and wedges nothi
 })
 
 test('a lock that the original stored with no expiry still holds', async () => {
-  const values = new Map([['chatTurnLock', ours.createTurnLock(turn('run', { lockId: 'key' }), 0, Infinity)]])
-  assert.equal((await ours.acquireDurableTurnLock(channelOver(values, ours).namespace, turn('next'))).acquired, false)
+  for (const ttlMs of [Infinity, '1000']) {
+    const lock = original.createTurnLock(turn('run', { lockId: 'key' }), Date.now(), ttlMs)
+    const { namespace } = channelOver(new Map([['chatTurnLock', lock]]), ours)
+    assert.equal((await ours.acquireDurableTurnLock(namespace, turn('next'))).acquired, false)
+  }
+})
+
+test('a lock with no expiry is stored and shown as the original does', async (t) => {
+  freezeClock(t)
+  const observe = async (side) => {
+    const create = (state) => new side.TurnStreamDO(state, undefined, { lockTtlMs: Infinity })
+    const { namespace, channel } = side.createMemoryTurnStreamHarness(create)
+    const { instance } = channel('acme:thread')
+    const acquired = await side.acquireDurableTurnLock(namespace, turn('run', { lockId: 'key' }))
+    return [acquired, await instance.loadActiveLock(), await instance.state.storage.get('chatTurnLock')]
+  }
+  assertSame(await observe(ours), await observe(original))
+})
+
+test("the endpoints use a subclass's loadActiveLock, as the original's do", async (t) => {
+  freezeClock(t)
+  const observe = async (side) => {
+    let calls = 0
+    class Migrating extends side.TurnStreamDO {
+      async loadActiveLock(now) {
+        calls++
+        return (await super.loadActiveLock(now)) ?? (await this.state.storage.get('legacyLock')) ?? null
+      }
+    }
+    const { namespace, channel } = side.createMemoryTurnStreamHarness((state) => new Migrating(state))
+    const { storage } = channel('acme:thread').instance.state
+    const holder = turn('run', { lockId: 'key' })
+    await storage.put('legacyLock', side.createTurnLock(turn('legacy', { lockId: 'old' }), Date.now()))
+    const results = [await side.acquireDurableTurnLock(namespace, holder)]
+    await storage.delete('legacyLock')
+    results.push(await side.acquireDurableTurnLock(namespace, holder))
+    await emit(namespace, 'run', STARTED)
+    await emit(namespace, 'run', COMPLETED)
+    return [results, await side.releaseDurableTurnLock(namespace, holder), calls]
+  }
+  assertSame(await observe(ours), await observe(original))
+})
+
+test('one acquire wins when loadActiveLock is overridden and slow', async () => {
+  class Slow extends ours.TurnStreamDO {
+    async loadActiveLock(now) {
+      const lock = await super.loadActiveLock(now)
+      await new Promise((resolve) => setTimeout(resolve))
+      return lock
+    }
+  }
+  const { namespace } = ours.createMemoryTurnStreamHarness((state) => new Slow(state))
+  const results = await Promise.all(['a', 'b', 'c'].map((id) => ours.acquireDurableTurnLock(namespace, turn(id))))
+  assert.equal(results.filter((result) => result.acquired).length, 1)
+})
+
+test('a hand-written broadcast, and an upgrade by POST, are treated as the original treats them', async () => {
+  const observe = async (side) => {
+    const { namespace, channel } = side.createMemoryTurnStreamHarness()
+    const { frames } = await channel('channel').connect({ sessionId: 'thread', scope: 'thread' })
+    const body = '{\r\n "type": "a", "type": "\\u0062", "data": { "executionId": "run", "2": 1.0, "1": 1e999 }\r\n}'
+    await postTo(namespace, 'channel', '/broadcast', body)
+    const upgrade = { method: 'POST', body, headers: { Upgrade: 'websocket' } }
+    return [frames, (await namespace.get('channel').fetch('https://channel.test/broadcast', upgrade)).status]
+  }
+  assert.deepEqual(await observe(ours), await observe(original))
 })
 
 test('only the first well-formed sync of a viewer counts', async () => {
@@ -151,7 +215,16 @@ test('other methods are not allowed, and internal operations have no URL', async
   assert.equal((await postTo(namespace, 'channel', '/load-lock', '{}')).status, 404)
 })
 
-test('an option of the wrong type is a TypeError', async () => {
-  const { namespace } = ours.createMemoryTurnStreamHarness(undefined, { lockTtlMs: '1000' })
+test('options may be text, as environment variables are', async () => {
+  const options = { lockTtlMs: '60000', maxSegmentEvents: '1' }
+  const { namespace, channel } = ours.createMemoryTurnStreamHarness(undefined, options)
+  const { lock } = await ours.acquireDurableTurnLock(namespace, turn('run'))
+  assert.equal(lock.expiresAt - lock.startedAt, 60_000)
+  for (const type of [STARTED, 'text']) await emit(namespace, 'run', type)
+  assert.equal((await channel('acme:thread').connect({ sessionId: 'thread', scope: 'thread' })).frames.length, 1)
+})
+
+test('an option that reads as no number is a TypeError', async () => {
+  const { namespace } = ours.createMemoryTurnStreamHarness(undefined, { lockTtlMs: '30 minutes' })
   await assert.rejects(ours.acquireDurableTurnLock(namespace, turn('run')), { name: 'TypeError', message: /lockTtlMs/ })
 })

@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8'
 
 import type { HostPage, TurnEventRange, TurnExtras, TurnFrame, TurnReply } from '../binding.js'
-import { type Channel, type FrameListener, ServingStorage, stringifySlot } from '../turn-stream/channel.js'
+import { type Channel, type FrameListener, parseSlot, ServingStorage, stringifySlot } from '../turn-stream/channel.js'
 import { routeByPath, tables } from '../turn-stream/tables.js'
 import type { BufferedTurnEvent, TurnStreamStorage } from '../turn-stream/types.js'
 import type { Thread } from './thread.js'
@@ -11,7 +11,7 @@ interface Codec {
   decode(text: string): unknown
 }
 
-const asJson: Codec = { encode: stringifySlot, decode: JSON.parse }
+const asJson: Codec = { encode: stringifySlot, decode: parseSlot }
 const asText: Codec = { encode: (value) => value as string, decode: (text) => text }
 const asClone: Codec = {
   encode: (value) => serialize(value).toString('base64'),

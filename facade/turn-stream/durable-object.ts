@@ -1,8 +1,9 @@
-import type { TurnExtras, TurnFrame, TurnOptions, TurnReply, TurnRoute } from '../binding.js'
+import type { TurnFrame, TurnHook, TurnOptions, TurnReply, TurnRoute } from '../binding.js'
 import { readBoundedText } from '../bounded-body.js'
 import { native } from '../native.js'
-import { type Answer, type Channel, type DirectCall, ServingStorage } from './channel.js'
+import { type Answer, type Channel, type DirectCall, parseSlot, ServingStorage, showReply } from './channel.js'
 import { ORIGIN } from './client.js'
+import { numeric } from './numbers.js'
 import { StorageChannel } from './storage-channel.js'
 import { routeByPath, routes, tables } from './tables.js'
 import type {
@@ -34,6 +35,7 @@ export class TurnStreamDO {
 
   static readonly #baseFetch = this.prototype.fetch
   static readonly #baseHook = this.prototype.shouldDeferLockRelease
+  static readonly #baseLoader = this.prototype.loadActiveLock
 
   static {
     callDirectly = (instance, path, body) =>
@@ -46,22 +48,27 @@ export class TurnStreamDO {
     this.options = options
     this.#viewers = new Viewers(state)
     const deliver = (frame: TurnFrame): void => this.#viewers.deliver(frame)
+    const findLockLoader = () =>
+      this.loadActiveLock === TurnStreamDO.#baseLoader ? undefined : () => this.loadActiveLock()
     const { storage } = state
     this.#channel =
-      storage instanceof ServingStorage ? storage.openChannel(deliver) : new StorageChannel(storage, deliver)
+      storage instanceof ServingStorage
+        ? storage.openChannel(deliver)
+        : new StorageChannel(storage, deliver, findLockLoader)
   }
 
   /** Serves the endpoints and WebSocket upgrades, and offers any other request to `handleProductRequest`. */
   async fetch(request: Request): Promise<Response> {
+    if (isWebSocketUpgrade(request)) return this.#upgrade(new URL(request.url))
     const route = request.method === 'POST' ? routeOf(request.url) : undefined
     if (route) {
       // A body that breaks off is refused as an empty one is.
       const body = route.takesBody ? await readBoundedText(request, tables.maxBodyBytes).catch(() => '') : ''
-      return toResponse(body === undefined ? native.turnBodyTooLarge() : await this.#answer(route.path, body))
+      if (body === undefined) return toResponse(native.turnBodyTooLarge())
+      return toResponse(await this.#answer(route.path, route.path === routes.broadcast ? reformat(body) : body))
     }
 
     const url = new URL(request.url)
-    if (isWebSocketUpgrade(request)) return this.#upgrade(url)
     const response = await this.handleProductRequest(request, url)
     if (response) return response
     if (request.method === 'POST') return toResponse(native.turnUnknownEndpoint(url.pathname))
@@ -83,8 +90,7 @@ export class TurnStreamDO {
 
   /** Frees the lock if this execution's release was deferred, and says whether it did. */
   protected async completeDeferredLockRelease(executionId: string): Promise<boolean> {
-    const { json } = await this.#channel.run(routes.completeDeferredRelease, JSON.stringify({ executionId }))
-    return JSON.parse(json!).released
+    return this.#completeRelease(executionId)
   }
 
   /** Override to send a viewer events of your own, after its replay and before live events. */
@@ -97,7 +103,8 @@ export class TurnStreamDO {
 
   /** The channel's lock, if it has one that has not expired by `now`. */
   protected async loadActiveLock(now?: number): Promise<DurableTurnLock | null> {
-    return JSON.parse((await this.#channel.run(routes.loadLock, JSON.stringify({ now }))).json!).active
+    const { json } = await this.#channel.run(routes.loadLock, JSON.stringify({ now: numeric(now) }))
+    return (parseSlot(json!) as { active: DurableTurnLock | null }).active
   }
 
   /**
@@ -149,26 +156,51 @@ export class TurnStreamDO {
   async #answer(path: string, body: string): Promise<Answer> {
     const options = this.#settings()
     const hasHook = this.shouldDeferLockRelease !== TurnStreamDO.#baseHook
-    let extras: TurnExtras | undefined = hasHook ? { options, hook: { defer: false } } : options && { options }
-    let reply = await this.#channel.run(path, body, extras)
-    // The hook runs between two steps, so it may take its time and may call back in.
-    while (reply.ask !== undefined) {
-      const defer = Boolean(await this.shouldDeferLockRelease(reply.ask))
-      extras = { options, hook: { executionId: reply.ask, defer } }
-      reply = await this.#channel.run(path, body, extras)
-    }
+    const reply = await (hasHook
+      ? this.#runWithHook(path, body, options)
+      : this.#channel.run(path, body, options && { options }))
     if (reply.events) return { status: 200, events: await this.#channel.readEvents(reply.events) }
-    return { status: reply.status ?? 200, json: reply.json }
+    return { status: reply.status ?? 200, json: reply.json && showReply(reply.json) }
+  }
+
+  /** The hook runs between two steps, so it may take its time and may call back in. */
+  async #runWithHook(path: string, body: string, options?: TurnOptions): Promise<TurnReply> {
+    const run = (hook: TurnHook): Promise<TurnReply> => this.#channel.run(path, body, { options, hook })
+    let reply = await run({ defer: false })
+    while (reply.ask !== undefined) {
+      const executionId = reply.ask
+      let defer: boolean
+      try {
+        defer = Boolean(await this.shouldDeferLockRelease(executionId))
+      } catch (error) {
+        // Viewers must still learn that the turn has ended. Its lock stays.
+        if (path === routes.broadcast) await run({ executionId, defer: true })
+        throw error
+      }
+      reply = await run({ executionId, defer })
+      if (defer && this.state.storage instanceof ServingStorage) await this.#confirmDeferral(executionId)
+    }
+    return reply
+  }
+
+  /** On a host the work may have ended after the hook answered, and found no deferred release to complete yet. */
+  async #confirmDeferral(executionId: string): Promise<void> {
+    if (!(await this.shouldDeferLockRelease(executionId))) await this.#completeRelease(executionId)
+  }
+
+  async #completeRelease(executionId: string): Promise<boolean> {
+    const { json } = await this.#channel.run(routes.completeDeferredRelease, JSON.stringify({ executionId }))
+    return JSON.parse(json!).released
   }
 
   #settings(): TurnOptions | undefined {
     const { lockTtlMs, maxSegmentEvents, activityTtlMs, runningTurnLeaseMs } = this.options
     if ((lockTtlMs ?? maxSegmentEvents ?? activityTtlMs ?? runningTurnLeaseMs) == null) return undefined
     return {
-      lockTtlMs: lockTtlMs ?? undefined,
-      maxSegmentEvents: maxSegmentEvents ?? undefined,
-      activityTtlMs: activityTtlMs ?? undefined,
-      runningTurnLeaseMs: runningTurnLeaseMs ?? undefined,
+      lockTtlMs: numeric(lockTtlMs ?? undefined),
+      maxSegmentEvents: numeric(maxSegmentEvents ?? undefined),
+      activityTtlMs: numeric(activityTtlMs ?? undefined),
+      runningTurnLeaseMs: numeric(runningTurnLeaseMs ?? undefined),
     }
   }
 
@@ -191,6 +223,16 @@ const routeByUrl = new Map(
 )
 
 const routeOf = (url: string): TurnRoute | undefined => routeByUrl.get(url) ?? routeByPath.get(new URL(url).pathname)
+
+/** Viewers get an event as `JSON.stringify` writes it, however it was posted. */
+function reformat(body: string): string {
+  try {
+    return JSON.stringify(JSON.parse(body))
+  } catch {
+    // The core refuses what is not JSON, and can read what is nested too deeply for this.
+    return body
+  }
+}
 
 function sendEvent(event: TurnStreamEvent, send: (frame: TurnFrame) => void): void {
   try {

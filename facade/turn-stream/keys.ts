@@ -1,4 +1,5 @@
 import { native } from '../native.js'
+import { numeric } from './numbers.js'
 import { tables } from './tables.js'
 import type { TurnLockScope } from './types.js'
 
@@ -31,5 +32,5 @@ export function scopeIndexChannelKey(scopeId: string): string {
 
 /** The storage key of an event, padded so that keys sort as `seq` does. */
 export function turnEventStorageKey(seq: number): string {
-  return native.turnEventKey(seq)
+  return native.turnEventKey(numeric(seq))
 }

@@ -1,10 +1,11 @@
 import { native } from '../native.js'
+import { numeric } from './numbers.js'
 import { tables, TURN_LOCK_TTL_MS } from './tables.js'
 import type { DurableTurnLock, TurnLockAcquireInput } from './types.js'
 
 /** A stored lock, or `null` if there is none or it has expired. One stored without a scope is a thread's. */
 export function activeTurnLock(stored: DurableTurnLock | undefined, now: number): DurableTurnLock | null {
-  if (!stored || !native.turnLockIsLive(stored.expiresAt, now)) return null
+  if (!stored || !native.turnLockIsLive(numeric(stored.expiresAt), numeric(now))) return null
   return stored.scope ? stored : { ...stored, scope: tables.unstatedScope }
 }
 
@@ -15,7 +16,7 @@ export function createTurnLock(
   ttlMs: number = TURN_LOCK_TTL_MS,
 ): DurableTurnLock {
   const { workspaceId, threadId, scope, executionId, lockId, turnId } = input
-  const expiresAt = native.turnLockExpiry(now, ttlMs)
+  const expiresAt = native.turnLockExpiry(now, numeric(ttlMs))
   const lock: DurableTurnLock = { workspaceId, threadId, scope, executionId, lockId, startedAt: now, expiresAt }
   if (turnId) lock.turnId = turnId
   return lock
@@ -37,9 +38,9 @@ export function interruptedReleaseApplies(
   return native.turnInterruptionApplies(
     active.threadId,
     active.turnId || undefined,
-    active.startedAt,
+    numeric(active.startedAt),
     input.threadId,
     input.turnId || undefined,
-    input.interruptedAt,
+    numeric(input.interruptedAt),
   )
 }

@@ -1,5 +1,6 @@
 import type { TurnStanding } from '../binding.js'
 import { native } from '../native.js'
+import { numeric } from './numbers.js'
 import { MAX_SEGMENT_EVENTS, tables } from './tables.js'
 import type { SegmentStore, TurnSegment, TurnStreamEvent } from './types.js'
 
@@ -33,7 +34,7 @@ export function appendSegmentEvent(
   incoming: TurnStreamEvent,
   maxEvents: number = MAX_SEGMENT_EVENTS,
 ): TurnStreamEvent {
-  const capacity = maxEvents === MAX_SEGMENT_EVENTS ? maxEvents : native.turnSegmentCapacity(maxEvents)
+  const capacity = maxEvents === MAX_SEGMENT_EVENTS ? maxEvents : native.turnSegmentCapacity(numeric(maxEvents))
   const kind = native.turnEventKind(incoming.type)
   let segment = store.segments.get(executionId)
   const retiredSeq = segment ? undefined : retiredExecutions.get(store)?.get(executionId)
@@ -99,7 +100,7 @@ export function pruneStaleThreads(active: Map<string, number>, now: number, ttlM
   const startTimes = new Float64Array(active.size)
   let next = 0
   for (const startedAt of active.values()) startTimes[next++] = startedAt
-  const stale = native.turnStaleActivity(startTimes, now, ttlMs)
+  const stale = native.turnStaleActivity(startTimes, numeric(now), numeric(ttlMs))
   if (stale.length === 0) return []
   const threadIds = [...active.keys()]
   const removed = stale.map((index) => threadIds[index])

@@ -1,6 +1,7 @@
 import type { TurnUnreachable } from '../binding.js'
 import { native } from '../native.js'
 import { releaseInterruptedDurableTurnLock } from './lock-client.js'
+import { numeric } from './numbers.js'
 import type { DurableTurnLock, TurnStreamNamespaceLike } from './types.js'
 
 /** Whether a workspace's sandbox is there. `state` is the platform's own word, for the log. */
@@ -64,8 +65,9 @@ export async function reconcileStaleDurableTurnLock(
 
   const finding = await probe(options)
   if (finding.unreachable !== undefined) {
-    const verdict = native.turnJudgeStaleLock(finding.unreachable, lockAgeMs, options.graceMs)
-    const { unreachableReason, graceMs: forceReleaseGraceMs, withheld } = verdict
+    const verdict = native.turnJudgeStaleLock(finding.unreachable, lockAgeMs, numeric(options.graceMs))
+    const { unreachableReason, withheld } = verdict
+    const forceReleaseGraceMs = options.graceMs ?? verdict.graceMs
     const facts = { unreachableReason, ...finding.details, sandboxReachable: false, lockAgeMs, forceReleaseGraceMs }
     if (withheld) {
       log(verdict.log, facts)
@@ -78,8 +80,8 @@ export async function reconcileStaleDurableTurnLock(
 
   const session = { sandboxReachable: true, sessionTerminal: finding.terminal, ...finding.details }
   if (!finding.terminal) return { released: false, diagnostics: session }
-  const verdict = native.turnJudgeStaleLock(undefined, lockAgeMs, options.terminalGraceMs)
-  const facts = { ...session, lockAgeMs, terminalReleaseGraceMs: verdict.graceMs }
+  const verdict = native.turnJudgeStaleLock(undefined, lockAgeMs, numeric(options.terminalGraceMs))
+  const facts = { ...session, lockAgeMs, terminalReleaseGraceMs: options.terminalGraceMs ?? verdict.graceMs }
   if (verdict.withheld) {
     const diagnostics = { ...facts, terminalReleaseWithheld: verdict.withheld }
     log(verdict.log, diagnostics)

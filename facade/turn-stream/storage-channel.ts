@@ -1,11 +1,12 @@
 import type { TurnEventRange, TurnExtras, TurnFrame, TurnReply, TurnStep } from '../binding.js'
 import { revive } from '../errors.js'
 import { native } from '../native.js'
-import { type Channel, type FrameListener, stringifySlot } from './channel.js'
-import { routeByPath, tables } from './tables.js'
-import type { BufferedTurnEvent, TurnStreamStorage } from './types.js'
+import { type Channel, type FrameListener, parseSlot, stringifySlot } from './channel.js'
+import { routeByPath, routes, tables, TURN_STREAM_STORAGE_KEYS } from './tables.js'
+import type { BufferedTurnEvent, DurableTurnLock, TurnStreamStorage } from './types.js'
 
 const SLOTS = tables.slots
+const LOCK = SLOTS.findIndex((slot) => slot.key === TURN_STREAM_STORAGE_KEYS.lock)
 const EMPTY = 'null'
 const NONE: never[] = []
 
@@ -21,7 +22,8 @@ interface KeyValues {
 function quickestView(storage: TurnStreamStorage & { kv?: KeyValues }): KeyValues {
   try {
     const own = Object.getPrototypeOf(storage)
-    if (!storage.kv || storage.get !== own.get || storage.put !== own.put) return storage
+    const isWrapped = (['get', 'put', 'delete', 'list'] as const).some((method) => storage[method] !== own[method])
+    if (!storage.kv || isWrapped) return storage
     // This throws on an object with the older, key-value backend.
     storage.kv.get(SLOTS[0].key)
     return storage.kv
@@ -45,18 +47,24 @@ class FrameLog {
   }
 }
 
+/** A subclass's own `loadActiveLock`, if it has one. */
+type FindLockLoader = () => (() => Promise<DurableTurnLock | null>) | undefined
+
 /** A channel over a Durable Object's storage, or anything shaped like it. Replay is kept in memory. */
 export class StorageChannel implements Channel {
   readonly #storage: KeyValues
   readonly #onFrame: FrameListener
+  readonly #findLockLoader: FindLockLoader
+  #isLoadingLock = false
   // Cloudflare lets no request in while another awaits storage, so there this costs a flag. Other storage needs the queue.
   #isBusy = false
   readonly #waiting: (() => void)[] = []
   readonly #remembered: (string | undefined)[] = SLOTS.map((slot) => (slot.stored ? undefined : EMPTY))
   readonly #logs: FrameLog[] = []
 
-  constructor(storage: TurnStreamStorage, onFrame: FrameListener) {
+  constructor(storage: TurnStreamStorage, onFrame: FrameListener, findLockLoader: FindLockLoader) {
     this.#storage = quickestView(storage)
+    this.#findLockLoader = findLockLoader
     this.#onFrame = onFrame
   }
 
@@ -68,6 +76,9 @@ export class StorageChannel implements Channel {
   ): Promise<TurnReply> {
     const storage = this.#storage
     const route = routeByPath.get(path)!
+    const isLoad = path === routes.loadLock
+    // The step in progress is waiting for this, so it cannot queue. It writes nothing, so it need not.
+    if (isLoad && this.#isLoadingLock) return this.#peek(route.index, body)
     if (this.#isBusy) await this.#waitForTurn()
     this.#isBusy = true
     try {
@@ -75,7 +86,10 @@ export class StorageChannel implements Channel {
       let step: TurnStep
       let missing: number[] | undefined = route.reads
       do {
-        for (const slot of missing) slots[slot] = stringifySlot(await storage.get(SLOTS[slot].key))
+        for (const slot of missing) {
+          const loader = slot === LOCK && !isLoad ? this.#findLockLoader() : undefined
+          slots[slot] = stringifySlot(await (loader ? this.#loadLockWith(loader) : storage.get(SLOTS[slot].key)))
+        }
         step = decide(route.index, body, slots, extras)
       } while ((missing = step.missing))
 
@@ -84,7 +98,7 @@ export class StorageChannel implements Channel {
       for (let index = 0; index < rows.length; index += 2) await storage.put(rows[index], rows[index + 1])
       for (const [slot, json] of writes) {
         const { key, stored } = SLOTS[slot]
-        if (stored) await (json === EMPTY ? storage.delete(key) : storage.put(key, JSON.parse(json)))
+        if (stored) await (json === EMPTY ? storage.delete(key) : storage.put(key, parseSlot(json)))
       }
       for (const [slot, json] of writes) if (SLOTS[slot].remembered) this.#remembered[slot] = json
 
@@ -112,6 +126,21 @@ export class StorageChannel implements Channel {
     } finally {
       this.#passTurn()
     }
+  }
+
+  async #loadLockWith(loader: () => Promise<unknown>): Promise<unknown> {
+    this.#isLoadingLock = true
+    try {
+      return await loader()
+    } finally {
+      this.#isLoadingLock = false
+    }
+  }
+
+  async #peek(route: number, body: string): Promise<TurnReply> {
+    const slots = this.#remembered.slice()
+    slots[LOCK] = stringifySlot(await this.#storage.get(SLOTS[LOCK].key))
+    return decide(route, body, slots).reply
   }
 
   #waitForTurn(): Promise<void> {

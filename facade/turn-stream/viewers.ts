@@ -45,7 +45,7 @@ export class Viewers {
     for (const socket of this.#state.getWebSockets()) {
       const viewer = attachmentOf(socket)
       if (viewer?.synced) sendFrame(socket, viewer, frame)
+      else this.syncing.get(socket)?.push(frame)
     }
-    for (const held of this.syncing.values()) held.push(frame)
   }
 }
