@@ -162,6 +162,16 @@ describe('opening and running a host', { skip: skipOnWasm }, () => {
     }
   })
 
+  test('no part of a password is in an error', async () => {
+    for (const options of [
+      { postgres: 'postgres://app:1/b?hunter=2@127.0.0.1/app' },
+      { path: ' postgres://app:hunter@127.0.0.1/app' },
+      { path: 'postgresql+psycopg://app:hunter@127.0.0.1/app' },
+    ]) {
+      await assert.rejects(openTurnHost(options), { name: 'TypeError', message: /^(?!.*hunter).*connection string/ })
+    }
+  })
+
   test('a file that is no database is refused, and left as it was', async () => {
     const { path } = SQLITE.create()
     mkdirSync(dirname(path))

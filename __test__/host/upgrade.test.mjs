@@ -3,11 +3,12 @@ import { once } from 'node:events'
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { describe, test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 
 import { TurnStreamDO } from 'turnkeep/turn-stream'
 import { WebSocket } from 'ws'
 
-import { createGate, emit, STARTED, THREAD } from '../turn-stream/helpers.mjs'
+import { createGate, emit, STARTED, THREAD, waitFor } from '../turn-stream/helpers.mjs'
 import { openHost, SQLITE } from './databases.mjs'
 import { serveViewers, viewerUrl, watch } from './viewers.mjs'
 
@@ -142,6 +143,60 @@ describe('handleUpgrade', { skip: SQLITE.skip }, () => {
     socket.on('open', () => socket.send('{"type":"sync"}'))
     assert.equal((await once(socket, 'close'))[0], 1011)
     assert.equal(await reported.opened, failure)
+  })
+
+  test('an onError that fails is logged, and the process goes on', async (t) => {
+    const logged = t.mock.method(console, 'error', () => {})
+    class Failing extends TurnStreamDO {
+      productSyncEvents = () => Promise.reject(new Error('hook'))
+    }
+    const authorize = async (_, { threadId }) => ({ ok: threadId !== null })
+    const throwing = () => {
+      throw new Error('logger')
+    }
+    for (const onError of [throwing, async () => throwing()]) {
+      const { port } = await start(t, { authorize, onError }, { durableObject: Failing })
+      assert.equal((await refusal(viewerUrl(port, { workspaceId: 'acme' }))).status, 500)
+      const socket = new WebSocket(viewerUrl(port, THREAD))
+      socket.on('open', () => socket.send('{"type":"sync"}'))
+      assert.equal((await once(socket, 'close'))[0], 1011)
+    }
+    await waitFor(() => logged.mock.callCount() === 4)
+  })
+
+  test('a viewer is not read from while its messages wait to be handled', async (t) => {
+    let handled = 0
+    class Slow extends TurnStreamDO {
+      async webSocketMessage() {
+        await sleep(1)
+        handled++
+      }
+    }
+    const { port, server } = await start(t, {}, { durableObject: Slow })
+    const socket = new WebSocket(viewerUrl(port, THREAD))
+    const [[connection]] = await Promise.all([once(server, 'connection'), once(socket, 'open')])
+    for (let sent = 0; sent < 4000; sent++) socket.send('x'.repeat(1000))
+    await waitFor(() => handled >= 100)
+    socket.terminate()
+    assert.ok(connection.bytesRead - handled * 1000 < 2 ** 19, `${connection.bytesRead} bytes were read`)
+  })
+
+  test('pongs do not pile up for a viewer that is not reading, and its last ping is answered', async (t) => {
+    const { port, server } = await start(t)
+    const socket = new WebSocket(viewerUrl(port, THREAD))
+    const [[connection]] = await Promise.all([once(server, 'connection'), once(socket, 'open')])
+    // Nothing more leaves the server, as when the client's buffers are full.
+    connection.cork()
+    const expected = connection.bytesRead + 1000 * 100
+    for (let sent = 1; sent <= 1000; sent++) socket.ping(String(sent).padStart(94))
+    await waitFor(() => connection.bytesRead >= expected)
+    const waiting = connection.writableLength
+
+    let answered = 0
+    socket.on('pong', (data) => (answered = Number(data)))
+    connection.uncork()
+    assert.ok(waiting < 1000, `${waiting} bytes were waiting`)
+    await waitFor(() => answered === 1000)
   })
 
   test('closing the host sends what is pending, closes viewers and admits no more', async (t) => {

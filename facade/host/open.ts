@@ -55,7 +55,7 @@ function startThread({ path, postgres }: Partial<TurnHostLocation>): Thread {
   if (typeof location !== 'string' || location === '' || (path != null && postgres != null)) {
     throw new TypeError('openTurnHost needs either a path to a SQLite file or a postgres connection string')
   }
-  if (/^postgres(ql)?:\/\//.test(path ?? '')) throw new TypeError('Give a connection string as postgres, not as path')
+  if (/^\s*[\w+]{2,}:\/\//.test(path ?? '')) throw new TypeError('Give a connection string as postgres, not as path')
   return new Thread(path == null ? native.HostDatabase.Postgres : native.HostDatabase.Sqlite, location)
 }
 

@@ -57,6 +57,6 @@ export interface TurnHost {
   handleUpgrade(options: TurnHostUpgradeOptions): TurnHostUpgradeListener
   /** Deletes the turns that finished at least `olderThanMs` ago. Running turns, locks and recoveries stay. */
   prune(options: { olderThanMs: number }): Promise<TurnHostPruneResult>
-  /** Finishes the calls already made, closes the viewers, and closes the database. */
+  /** Finishes the writes in its queue, closes the viewers, and closes the database. */
   close(): Promise<void>
 }

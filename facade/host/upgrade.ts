@@ -33,6 +33,8 @@ export class Upgrades {
     if (typeof options?.authorize !== 'function') throw new TypeError('handleUpgrade needs an authorize function')
     const { path = DEFAULT_VIEWER_PATH, maxBufferedBytes = MAX_BUFFERED_BYTES, onError = logError } = options
     if (!(maxBufferedBytes >= 0)) throw new TypeError('maxBufferedBytes must be a number, 0 or more')
+    // An `onError` that fails must not take the process with it.
+    const report = (error: unknown): void => void (async () => onError(error))().catch(logError)
     const server = (this.#server ??= createWebSocketServer())
 
     const accept = async (message: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> => {
@@ -44,7 +46,7 @@ export class Upgrades {
       // A subclass's constructor may throw, and that is best found out while a 500 can still be sent.
       this.#channels.open(admission.channelKey)
       server.handleUpgrade(message, socket, head, (ws) =>
-        this.#serve(ws, new Viewer(ws, socket, maxBufferedBytes), admission, onError),
+        this.#serve(ws, new Viewer(ws, socket, maxBufferedBytes), admission, report),
       )
     }
 
@@ -57,7 +59,7 @@ export class Upgrades {
       const answer = isOurs ? accept(message, socket, head) : refuse(socket, new Response('Not found', { status: 404 }))
       answer.catch(async (error) => {
         await refuse(socket, new Response('Internal server error', { status: 500 }))
-        onError(error)
+        report(error)
       })
       return isOurs
     }
@@ -78,10 +80,14 @@ export class Upgrades {
 
     // One message at a time, with the socket paused, so that a client cannot queue work without bound.
     let handled: Promise<unknown> = Promise.resolve()
+    let unhandled = 0
     ws.on('message', (data: Buffer, isBinary) => {
       const message = isBinary ? new Uint8Array(data).buffer : data.toString()
-      ws.pause()
-      handled = handled.then(() => attempt(() => instance.webSocketMessage(viewer, message))).then(() => ws.resume())
+      if (unhandled++ === 0) ws.pause()
+      handled = handled.then(async () => {
+        await attempt(() => instance.webSocketMessage(viewer, message))
+        if (--unhandled === 0) ws.resume()
+      })
     })
     ws.on('error', () => attempt(() => instance.webSocketError()))
     ws.on('close', (code, reason) => {
@@ -105,7 +111,7 @@ export class Upgrades {
 function createWebSocketServer(): WebSocketServer {
   // Loaded on first use: a process that only takes locks has no need of it.
   const ws = require('ws') as typeof import('ws')
-  return new ws.WebSocketServer({ noServer: true, maxPayload: tables.maxViewerMessageBytes })
+  return new ws.WebSocketServer({ noServer: true, autoPong: false, maxPayload: tables.maxViewerMessageBytes })
 }
 
 function toRequest({ url, headers, socket }: IncomingMessage): Request | undefined {

@@ -55,7 +55,8 @@ async fn transact(
     let mut batch = Batch { read: keys.into_iter().zip(values).collect(), ..Batch::default() };
 
     batch.catch_up(database, feed).await?;
-    for job in jobs {
+    for mut job in jobs {
+        job.refresh_time();
         let result = batch.apply(job.id, job.channel, job.task);
         batch.events.push(Event::Settled { id: job.id, result });
     }

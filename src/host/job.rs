@@ -1,5 +1,7 @@
 //! What a host is asked, and what it reports.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use super::pages::Page;
 use super::{Error, Result};
 use crate::js::Text;
@@ -13,6 +15,13 @@ pub const RECOVERY_KEY: &str = "turnkeep:recovery";
 
 /// For a channel's name and for a key. The two together must fit a PostgreSQL index row.
 const MAX_NAME_BYTES: usize = 1024;
+
+/// A caller whose clock is further than this from the system's has set its own, as tests do, and is taken at its word.
+const CLOCK_TOLERANCE_MS: f64 = 1000.0;
+
+fn system_time_ms() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as f64
+}
 
 pub enum Task {
     Request(Box<(Request, Context)>),
@@ -44,6 +53,7 @@ pub struct Job {
     pub(super) task: Task,
     /// Roughly how much it may write.
     pub(super) bytes: usize,
+    follows_system_clock: bool,
 }
 
 fn check_size(what: &'static str, bytes: usize, limit: usize) -> Result<()> {
@@ -61,7 +71,17 @@ impl Job {
                 return Err(Error::Invalid(format!("Storage keys that start with '{RESERVED_PREFIX}' are reserved")));
             }
         }
-        Ok(Self { id, channel, task, bytes })
+        let follows_system_clock =
+            matches!(&task, Task::Request(call) if (system_time_ms() - call.1.now).abs() < CLOCK_TOLERANCE_MS);
+        Ok(Self { id, channel, task, bytes, follows_system_clock })
+    }
+
+    /// Moves a request's time to the present, once it has its channel. A lock dated from before its wait could be
+    /// granted already expired, or be freed by an interruption that was meant for the turn before it.
+    pub(super) fn refresh_time(&mut self) {
+        if let (Task::Request(call), true) = (&mut self.task, self.follows_system_clock) {
+            call.1.now = system_time_ms();
+        }
     }
 
     fn request(&self) -> Option<&Request> {

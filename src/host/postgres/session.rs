@@ -70,7 +70,7 @@ impl Session {
         }));
         let schema = settings.schema.as_ref().map(|name| format!(r#""{}"."#, name.replace('"', r#""""#)));
         let session = Self { client, driver, schema: schema.unwrap_or_default() };
-        session.prepare_tables().await?;
+        timeout(limit, session.prepare_tables()).await.map_err(late)??;
         Ok(session)
     }
 

@@ -112,9 +112,10 @@ impl Settings {
 }
 
 fn driver_config(base: &str, parameters: &Parameters) -> Result<Config> {
+    let malformed = || invalid("a parameter is malformed. Special characters in a password must be percent-encoded");
     let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     if !parameters.iter().all(|(name, _)| is_name(name)) {
-        return Err(invalid("a parameter is malformed. Special characters in a password must be percent-encoded"));
+        return Err(malformed());
     }
     let text = if base.is_empty() {
         let quote = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
@@ -124,8 +125,11 @@ fn driver_config(base: &str, parameters: &Parameters) -> Result<Config> {
             |(name, value): &(String, String)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC));
         format!("{base}?{}", parameters.iter().map(pair).collect::<Vec<_>>().join("&"))
     };
-    let mut config: Config =
-        text.parse().map_err(|error: tokio_postgres::Error| invalid(error.source().unwrap_or(&error)))?;
+    // The driver quotes a name that it does not know, and what comes before an `@` may be the end of a password.
+    let may_hold_password = !base.is_empty() && parameters.iter().any(|(_, value)| value.contains('@'));
+    let mut config: Config = text.parse().map_err(|error: tokio_postgres::Error| {
+        if may_hold_password { malformed() } else { invalid(error.source().unwrap_or(&error)) }
+    })?;
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         return Err(invalid("it names no host"));
     }
@@ -218,10 +222,11 @@ mod tests {
             ("postgres://me:hunter2@db.example/app?sslmode=on", "sslmode must be"),
             ("mysql://me:hunter2@db.example/app?ssl=true", "malformed"),
             ("postgres://me:hunter2@/app", "no host"),
+            ("postgres://me:1/b?hunter=2@db.example/app", "malformed"),
             ("password='hunter2", "expected"),
         ] {
             let message = Settings::parse(text).err().unwrap().to_string();
-            assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
+            assert!(message.contains(cause) && !message.contains("hunter"), "{message}");
         }
     }
 }
