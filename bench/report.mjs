@@ -9,7 +9,8 @@ const PAGE = 'docs/benchmarks.md'
 const row = (cells) => `| ${cells.join(' | ')} |`
 const times = (ratio) => (ratio ? `${Number(ratio.toPrecision(ratio < 1 ? 2 : 3))}x` : '')
 
-function table({ native, wasm }) {
+function table({ native, wasm: inWasm = [] }) {
+  const wasm = inWasm.some((result) => !result.skipped) ? inWasm : undefined
   const columns = ['work', 'turnkeep', 'beside', 'ratio', 'target', ...(wasm ? ['WebAssembly'] : [])]
   const missed = (result) => (result.met === false ? ' (**missed**)' : '')
   const rows = native
@@ -17,8 +18,8 @@ function table({ native, wasm }) {
     .map((result) => {
       const { name, ours, peerName, peer, ratio, target = '' } = result
       const cells = [name, ours, peer ? `${peerName}: ${peer}` : '', times(ratio), target + missed(result)]
-      const inWasm = wasm?.find((other) => other.name === name)
-      return row(wasm ? [...cells, inWasm ? inWasm.ours + missed(inWasm) : ''] : cells)
+      const twin = wasm?.find((other) => other.name === name)
+      return row(wasm ? [...cells, twin ? twin.ours + missed(twin) : ''] : cells)
     })
   const leftOut = native.filter((result) => result.skipped).map((result) => `\nLeft out: ${result.skipped}`)
   return [row(columns), row(columns.map(() => '---')), ...rows, ...leftOut].join('\n')

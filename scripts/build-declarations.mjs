@@ -1,6 +1,7 @@
 // Writes index.d.ts, and the declarations of each entry point.
 import { join, relative, resolve } from 'node:path'
 
+import { format } from 'oxfmt'
 import { build } from 'rolldown'
 import { dts } from 'rolldown-plugin-dts'
 
@@ -16,13 +17,19 @@ async function bundleDeclarations(name, plugins = []) {
     write: false,
   })
   const { code, exports } = output.find((chunk) => chunk.fileName.endsWith('.d.ts'))
-  return { code: code.replace(/^\/\/#(end)?region.*\n/gm, ''), exports }
+  // The bundler leaves a member's comment at the end of the line before, where editors do not look for it.
+  const tidied = code.replace(/^\/\/#(end)?region.*\n/gm, '').replace(/(\S) (?=\/\*\*)|(\*\/)(?=\S)/g, '$1$2\n')
+  const spaced = tidied.replace(/^(?=\/\*\*|export )/gm, '\n')
+  return {
+    code: (await format('index.d.ts', spaced, { printWidth: 120, semi: false, singleQuote: true })).code,
+    exports,
+  }
 }
 
 /** Each type is declared once, in index.d.ts: a class with protected members is not assignable to a copy of itself. */
 export async function buildDeclarations() {
-  const header = '// Generated from facade/ by `npm run build`.\n'
-  write('index.d.ts', `${header}${(await bundleDeclarations('index')).code}\n`)
+  const header = '// Generated from facade/ by `npm run build`.\n\n'
+  write('index.d.ts', `${header}${(await bundleDeclarations('index')).code}`)
   write('dist/index.d.mts', "export * from '../index.js'\n")
 
   const restFromIndex = {
