@@ -113,7 +113,7 @@ test(
       assert.deepEqual(stored, error && stored.length === 0 ? [] : rows)
       if (error) codes.add(error.code)
     }
-    // A cut before the writes is retried, so the only failure that a caller sees is the doubtful one.
+    // A cut before the writes are sent is retried, so the only failure that a caller sees is the doubtful one.
     assert.deepEqual([...codes], ['HOST_COMMIT_UNCONFIRMED'])
   },
 )

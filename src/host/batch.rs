@@ -51,7 +51,11 @@ async fn transact(
     report_early: &dyn Fn(Vec<Event>),
 ) -> Result<Vec<Event>> {
     let locked: Vec<&Text> = jobs.iter().filter(|job| !job.is_read_only()).map(|job| &job.channel).collect();
-    let values = database.begin(&locked, &keys.iter().collect::<Vec<_>>()).await?;
+    let values = if keys.is_empty() && locked.len() == jobs.len() {
+        database.begin_writing(&locked).await.map(|()| Vec::new())?
+    } else {
+        database.begin(&locked, &keys.iter().collect::<Vec<_>>()).await?
+    };
     let mut batch = Batch { read: keys.into_iter().zip(values).collect(), ..Batch::default() };
 
     batch.catch_up(database, feed).await?;

@@ -96,6 +96,11 @@ pub trait Database {
     /// Starts a transaction that has the `locked` channels to itself, and reads the value of each key.
     async fn begin(&mut self, locked: &[&Text], keys: &[&EntryKey]) -> Result<Vec<Option<Vec<u8>>>>;
 
+    /// Starts a transaction that will read nothing, and so need not have its channels until it commits.
+    async fn begin_writing(&mut self, locked: &[&Text]) -> Result<()> {
+        self.begin(locked, &[]).await.map(drop)
+    }
+
     async fn list(&self, range: &KeyRange, pages: &mut Pages<'_>) -> Result<()>;
 
     async fn frames(&self, range: &FrameRange) -> Result<Vec<Frame>>;

@@ -1,6 +1,7 @@
 //! Channels in PostgreSQL, which any number of machines may share.
 //!
 //! A batch takes two round trips: one locks its channels and reads, and one writes and commits.
+//! One that reads nothing, such as a turn's appends, takes one.
 
 mod session;
 mod settings;
@@ -9,15 +10,16 @@ mod writes;
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures_util::TryStreamExt;
-use futures_util::future::try_join3;
+use futures_util::future::try_join;
+use futures_util::{TryFutureExt, TryStreamExt};
 use session::Session;
 pub use settings::Settings;
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
 use super::database::{Changes, Database, EntryKey, FrameRange, KeyRange, stored_frame, stored_key};
@@ -26,13 +28,18 @@ use super::{Error, Result};
 use crate::js::Text;
 use crate::turn::endpoint::Frame;
 
-/// Each statement must see what was committed before its locks were granted, whatever the server's default.
-/// The timeouts keep a process that has frozen from holding the others up for good.
-const BEGIN: &str = "
-    BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL lock_timeout = '20s';
-    SET LOCAL idle_in_transaction_session_timeout = '15s';
-    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+/// A connection that has been idle for longer may have been dropped in silence. It is tried before any write is sent,
+/// while a second try is still safe.
+const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+enum Transaction {
+    #[default]
+    None,
+    Open,
+    /// It will take these locks in the same round trip as its writes.
+    Unsent(Vec<i64>),
+}
 
 pub(super) struct Postgres {
     settings: Settings,
@@ -41,13 +48,22 @@ pub(super) struct Postgres {
     /// Tells this host's notifications from others'.
     token: String,
     is_listening: bool,
-    in_transaction: bool,
+    transaction: Transaction,
+    committed_at: Option<Instant>,
 }
 
 impl Postgres {
     pub async fn open(settings: Settings, news: Arc<Notify>) -> Result<Self> {
         let token = getrandom::u64().map_err(|error| Error::Unavailable(error.to_string()))?.to_string();
-        let mut database = Self { settings, session: None, news, token, is_listening: false, in_transaction: false };
+        let mut database = Self {
+            settings,
+            session: None,
+            news,
+            token,
+            is_listening: false,
+            transaction: Transaction::None,
+            committed_at: None,
+        };
         database.reconnect().await?;
         Ok(database)
     }
@@ -65,20 +81,10 @@ impl Postgres {
 
     async fn lock_and_read(&self, locked: &[&Text], keys: &[&EntryKey]) -> Result<Vec<Option<Vec<u8>>>> {
         let session = self.session()?;
-        // In one order everywhere, so that batches cannot deadlock.
-        let mut lock_ids: Vec<i64> = locked.iter().map(|channel| lock_id(channel)).collect();
-        lock_ids.sort_unstable();
-        lock_ids.dedup();
         let (channels, names): (Vec<_>, Vec<_>) =
             keys.iter().map(|entry| (entry.channel.as_bytes(), entry.key.as_bytes())).unzip();
 
-        let begin = async { if locked.is_empty() { Ok(()) } else { session.run(BEGIN).await } };
-        let lock = async {
-            if locked.is_empty() {
-                return Ok(Vec::new());
-            }
-            session.query("SELECT pg_advisory_xact_lock(id) FROM unnest($1) id", &[(&lock_ids, Type::INT8_ARRAY)]).await
-        };
+        let lock = async { if locked.is_empty() { Ok(()) } else { Ok(session.begin(&lock_ids(locked)).await?) } };
         let read = async {
             if keys.is_empty() {
                 return Ok(Vec::new());
@@ -87,8 +93,24 @@ impl Postgres {
                        FROM unnest($1, $2) WITH ORDINALITY wanted (channel, key, place) ORDER BY place";
             session.query(sql, &[(&channels, Type::BYTEA_ARRAY), (&names, Type::BYTEA_ARRAY)]).await
         };
-        let (_, _, rows) = try_join3(begin, lock, read).await?;
+        let ((), rows) = try_join(lock, read).await?;
         rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+}
+
+/// In one order everywhere, so that batches cannot deadlock.
+fn lock_ids(channels: &[&Text]) -> Vec<i64> {
+    let mut ids: Vec<i64> = channels.iter().map(|channel| lock_id(channel)).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// Once a `COMMIT` has been sent, a lost connection says nothing about whether it ran.
+fn unconfirmed(error: Error) -> Error {
+    match error {
+        Error::Unavailable(cause) => Error::Unconfirmed(cause),
+        refused => refused,
     }
 }
 
@@ -120,8 +142,16 @@ impl Database for Postgres {
             }
             read => read,
         };
-        self.in_transaction = !locked.is_empty();
+        self.transaction = if locked.is_empty() { Transaction::None } else { Transaction::Open };
         values
+    }
+
+    async fn begin_writing(&mut self, locked: &[&Text]) -> Result<()> {
+        if self.session().is_ok() && self.committed_at.is_some_and(|at| at.elapsed() < TRUSTED_IDLE) {
+            self.transaction = Transaction::Unsent(lock_ids(locked));
+            return Ok(());
+        }
+        self.begin(locked, &[]).await.map(drop)
     }
 
     async fn list(&self, KeyRange { channel, from, to }: &KeyRange, pages: &mut Pages<'_>) -> Result<()> {
@@ -154,17 +184,27 @@ impl Database for Postgres {
     }
 
     async fn commit(&mut self, changes: &Changes) -> Result<()> {
-        if !std::mem::take(&mut self.in_transaction) {
-            return Ok(());
-        }
-        writes::commit(self.session()?, changes, &self.token).await.map_err(|error| match error {
-            Error::Unavailable(cause) => Error::Unconfirmed(cause),
-            refused => refused,
-        })
+        let unsent = match std::mem::take(&mut self.transaction) {
+            Transaction::None => return Ok(()),
+            Transaction::Open => None,
+            Transaction::Unsent(lock_ids) => Some(lock_ids),
+        };
+        let session = self.session()?;
+        let begin = async {
+            let Some(lock_ids) = &unsent else { return Ok(()) };
+            session.begin(lock_ids).await.map_err(|error| {
+                let is_rolled_back = error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE);
+                if is_rolled_back { error.into() } else { unconfirmed(error.into()) }
+            })
+        };
+        try_join(begin, writes::commit(session, changes, &self.token).map_err(unconfirmed)).await?;
+        self.committed_at = Some(Instant::now());
+        Ok(())
     }
 
     fn abandon(&mut self) {
-        (self.session, self.is_listening, self.in_transaction) = (None, false, false);
+        (self.session, self.is_listening, self.transaction) = (None, false, Transaction::None);
+        self.committed_at = None;
     }
 
     async fn close(self) {

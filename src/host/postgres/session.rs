@@ -7,6 +7,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -20,6 +21,14 @@ use crate::host::{Error, Result, check_schema};
 /// The advisory lock that hosts take to create the tables.
 const SCHEMA_LOCK: i64 = i64::from_be_bytes(*b"turnkeep");
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Each statement must see what was committed before its locks were granted, whatever the server's default.
+/// The timeouts keep a process that has frozen from holding the others up for good.
+const BEGIN: &str = "
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL lock_timeout = '20s';
+    SET LOCAL idle_in_transaction_session_timeout = '15s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub type Param<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -108,6 +117,13 @@ impl Session {
 
     pub fn is_closed(&self) -> bool {
         self.client.is_closed()
+    }
+
+    /// Starts a transaction that holds these advisory locks. What is sent after it need not wait for its answer.
+    pub async fn begin(&self, lock_ids: &[i64]) -> std::result::Result<(), tokio_postgres::Error> {
+        let params: [Param<'_>; 1] = [(&lock_ids, Type::INT8_ARRAY)];
+        let lock = self.client.query_typed("SELECT pg_advisory_xact_lock(id) FROM unnest($1) id", &params);
+        try_join(self.client.batch_execute(BEGIN), lock).await.map(drop)
     }
 
     pub async fn run(&self, statements: &str) -> Result<()> {
