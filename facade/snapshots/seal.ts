@@ -49,8 +49,13 @@ async function sealInPieces(source: Uint8Array, sealing: Sealing): Promise<Seale
       if (pacer.isDue) await pacer.rest()
       const end = Math.min(size, start + PIECE_BYTES)
       if (source.length !== size) throw new TypeError('A buffer was detached or resized while it was being read')
-      if (bytes !== source) bytes.set(source.subarray(start, end), start)
-      waiting.push(sealer.push(bytes.subarray(start, end), end === size))
+      const piece = bytes.subarray(start, end)
+      if (bytes !== source) {
+        // WebAssembly has no such call.
+        native.mapPages?.(piece)
+        piece.set(source.subarray(start, end))
+      }
+      waiting.push(sealer.push(piece, end === size))
       while (waiting.length > (end === size ? 0 : PIECES_AHEAD)) zero(bytes, (last = await waiting.shift()!))
     }
     return last.key ? { key: last.key, bytes } : await sealOnPlatform(bytes, isArtifact)

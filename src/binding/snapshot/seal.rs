@@ -58,6 +58,20 @@ pub fn blob_key_of_digest(digest: &[u8], is_artifact: bool) -> Result<String> {
     Ok(Digest(digest.try_into().map_err(Failure::wrong_type)?).key(blob_kind(is_artifact)))
 }
 
+/// Maps the pages of a new buffer in one call, which costs less than a fault for each.
+#[cfg(not(target_family = "wasm"))]
+#[napi(catch_unwind)]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn map_pages(buffer: &[u8]) {
+    #[cfg(target_os = "linux")]
+    {
+        let lead = buffer.as_ptr().addr() % rustix::param::page_size();
+        let first_page = buffer.as_ptr().wrapping_sub(lead).cast_mut().cast();
+        // SAFETY: each of these pages holds part of the buffer, and the advice changes no byte. An old kernel refuses it.
+        let _ = unsafe { rustix::mm::madvise(first_page, lead + buffer.len(), rustix::mm::Advice::LinuxPopulateWrite) };
+    }
+}
+
 /// Seals a large blob. Each piece is copied before `push` returns, and several may be waiting.
 #[napi]
 pub struct BlobSealer {
