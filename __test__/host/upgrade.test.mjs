@@ -181,22 +181,14 @@ describe('handleUpgrade', { skip: SQLITE.skip }, () => {
     assert.ok(connection.bytesRead - handled * 1000 < 2 ** 19, `${connection.bytesRead} bytes were read`)
   })
 
-  test('pongs do not pile up for a viewer that is not reading, and its last ping is answered', async (t) => {
+  test('a viewer that pings and takes no pongs is cut off', async (t) => {
     const { port, server } = await start(t)
     const socket = new WebSocket(viewerUrl(port, THREAD))
     const [[connection]] = await Promise.all([once(server, 'connection'), once(socket, 'open')])
     // Nothing more leaves the server, as when the client's buffers are full.
     connection.cork()
-    const expected = connection.bytesRead + 1000 * 100
-    for (let sent = 1; sent <= 1000; sent++) socket.ping(String(sent).padStart(94))
-    await waitFor(() => connection.bytesRead >= expected)
-    const waiting = connection.writableLength
-
-    let answered = 0
-    socket.on('pong', (data) => (answered = Number(data)))
-    connection.uncork()
-    assert.ok(waiting < 1000, `${waiting} bytes were waiting`)
-    await waitFor(() => answered === 1000)
+    for (let sent = 0; sent < 1000; sent++) socket.ping()
+    await waitFor(() => connection.destroyed)
   })
 
   test('closing the host sends what is pending, closes viewers and admits no more', async (t) => {

@@ -111,7 +111,7 @@ export class Upgrades {
 function createWebSocketServer(): WebSocketServer {
   // Loaded on first use: a process that only takes locks has no need of it.
   const ws = require('ws') as typeof import('ws')
-  return new ws.WebSocketServer({ noServer: true, autoPong: false, maxPayload: tables.maxViewerMessageBytes })
+  return new ws.WebSocketServer({ noServer: true, maxPayload: tables.maxViewerMessageBytes })
 }
 
 function toRequest({ url, headers, socket }: IncomingMessage): Request | undefined {

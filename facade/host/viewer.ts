@@ -19,22 +19,6 @@ function flush(): void {
   encoded = undefined
 }
 
-/** One pong at a time, for the latest ping, as RFC 6455 allows. `ws` would queue them all for a client that never reads. */
-function answerPings(socket: WebSocket): void {
-  let latest: Buffer | undefined
-  const answer = (ping: Buffer): void =>
-    socket.pong(ping, false, () => {
-      if (latest === ping) latest = undefined
-      else answer(latest!)
-    })
-  socket.on('ping', (data) => {
-    const isIdle = latest === undefined
-    // A copy, since `ws` gives every empty ping the same buffer.
-    latest = Buffer.from(data)
-    if (isIdle) answer(latest)
-  })
-}
-
 /** A `ws` connection as a channel sees it. It is closed when it falls too far behind, or stops answering pings. */
 export class Viewer implements TurnStreamSocket {
   readonly #socket: WebSocket
@@ -55,7 +39,6 @@ export class Viewer implements TurnStreamSocket {
       socket.ping()
     }, HEARTBEAT_MS).unref()
     socket.on('close', () => clearInterval(heartbeat))
-    answerPings(socket)
   }
 
   send(text: string): void {
