@@ -90,7 +90,7 @@ test('a callback may call back in, and may close the store', native, async (t) =
 test('lists that are longer than a page cross whole, and in order', native, async (t) => {
   const { dir, blobs, copy } = await setUp(t, { ...manyFiles(2100), secrets: 'pw '.repeat(5000) })
   const snapshot = await captureDirectory(dir, { blobs, secrets: { PW: 'pw' }, policy: { include: () => true } })
-  const { written, unfilled } = await restoreDirectory(copy, snapshot, { blobs, policy: {} })
+  const { written, unfilled } = await restoreDirectory(copy, snapshot, { blobs, policy: { include: () => true } })
   assert.deepEqual(written, Object.keys(readTree(dir)).toSorted())
   assert.deepEqual(
     unfilled.map((range) => range.offset),
@@ -166,21 +166,31 @@ test('the process may exit in the middle of a job, and an idle store does not ke
 })
 
 test('many calls leave no descriptor open, and no memory taken', linux, async (t) => {
-  const { dir, store } = await setUp(t, { a: 'a' })
+  const { dir, store } = await setUp(t, { a: 'a', large: Buffer.alloc(2 * MIB, 'large') })
   const repeat = async (turnkeep, input) => {
-    const { readdirSync } = await import('node:fs')
+    const { readdirSync, rmSync } = await import('node:fs')
+    // Not through NODE_OPTIONS, which a wrapper around node may replace.
+    const { setFlagsFromString } = await import('node:v8')
+    setFlagsFromString('--expose-gc')
+    const gc = (await import('node:vm')).runInNewContext('gc')
     const blobs = await turnkeep.openBlobStore(input.store)
     const measure = async () => {
-      for (let round = 0; round < 50; round++) {
-        await turnkeep.restoreDirectory(input.dir, await turnkeep.captureDirectory(input.dir, { blobs }), { blobs })
+      for (let round = 0; round < 40; round++) {
+        const snapshot = await turnkeep.captureDirectory(input.dir, { blobs })
+        rmSync(`${input.dir}/large`)
+        await turnkeep.restoreDirectory(input.dir, snapshot, { blobs })
         await Promise.all(Array.from({ length: 1000 }, () => blobs.head(input.key)))
       }
-      globalThis.gc()
-      return { descriptors: readdirSync('/proc/self/fd').length, heap: process.memoryUsage().heapUsed }
+      gc()
+      return { descriptors: readdirSync('/proc/self/fd').length, ...process.memoryUsage() }
     }
     const [first, second] = [await measure(), await measure()]
-    return { descriptors: second.descriptors - first.descriptors, grew: second.heap - first.heap > 1e6 }
+    return Object.fromEntries(Object.keys(first).map((name) => [name, second[name] - first[name]]))
   }
-  const { result } = await inProcess(repeat, { dir, store, key: keyOf('a') }, ['env', 'NODE_OPTIONS=--expose-gc']).ended
-  assert.deepEqual(result, { descriptors: 0, grew: false })
+  const { result, error } = await inProcess(repeat, { dir, store, key: keyOf('a') }).ended
+  assert.ifError(error)
+  assert.equal(result.descriptors, 0)
+  assert.ok(result.heapUsed < MIB, `the heap grew by ${result.heapUsed}`)
+  // One copy of the large file left behind in each round would be 80 MiB, far more than an emulator adds.
+  assert.ok(result.rss < 56 * MIB, `resident memory grew by ${result.rss}`)
 })
