@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict'
+import { spawn, spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
+import { once } from 'node:events'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
@@ -58,6 +60,34 @@ async function assertSeesEveryEdit(dir, blobs) {
     assert.equal((await captureDirectory(dir, { blobs })).files[0].blobKey, keyOf(`${round}`))
   }
 }
+
+const needsPython = { skip: linux.skip || (spawnSync('python3', ['-V']).status !== 0 && 'needs Python to map a file') }
+
+test('sees writes through a shared mapping, and so does a restore', needsPython, async (t) => {
+  const { dir, blobs } = await setUp(t, { mapped: '0' })
+  const source = `
+import mmap, sys
+with open(sys.argv[1], 'r+b') as file: mapping = mmap.mmap(file.fileno(), 0)
+while byte := sys.stdin.buffer.read(1):
+    mapping[:] = byte
+    print(flush=True)`
+  const writer = spawn('python3', ['-c', source, join(dir, 'mapped')], { stdio: ['pipe', 'pipe', 'inherit'] })
+  t.after(() => writer.stdin.end())
+  const write = async (byte) => {
+    writer.stdin.write(byte)
+    await once(writer.stdout, 'data')
+    await tick()
+  }
+  // Only the first write to a page moves the file's times.
+  await write('1')
+  await captureDirectory(dir, { blobs })
+  await write('2')
+  const snapshot = await captureDirectory(dir, { blobs })
+  assert.equal(snapshot.files[0].blobKey, keyOf('2'))
+  await write('3')
+  await restoreDirectory(dir, snapshot, { blobs })
+  assert.deepEqual(readTree(dir), { mapped: '2' })
+})
 
 test('sees edits made in the same tick as a capture', native, async (t) => {
   const { dir, blobs } = await setUp(t)

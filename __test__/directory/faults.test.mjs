@@ -164,6 +164,42 @@ test('an unreadable file or directory is named, and a read-only workspace is cap
   assert.match(result, /^1\nEACCES Cannot read 'sub\/private'.*\nEACCES Cannot list 'sub'.*$/)
 })
 
+test('a restore that needs a read-only directory is refused before any change', posix, async (t) => {
+  const { root } = await setUp(t)
+  fs.chmodSync(root, 0o777)
+  const asOrdinaryUser = async (turnkeep, base) => {
+    const { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } = await import('node:fs')
+    if (process.getuid() === 0) process.setuid(65_534)
+    const [dir, blobs] = [`${base}/own`, await turnkeep.openBlobStore(`${base}/own-store`)]
+    mkdirSync(`${dir}/sub/empty`, { recursive: true })
+    writeFileSync(`${dir}/sub/a`, 'a')
+    const snapshot = await turnkeep.captureDirectory(dir, { blobs })
+    const outcomes = []
+    for (const edit of [
+      () => writeFileSync(`${dir}/sub/a`, 'edited'),
+      () => writeFileSync(`${dir}/sub/.gitignore`, ''),
+      () => rmSync(`${dir}/sub/empty`, { recursive: true }),
+      () => chmodSync(`${dir}/sub/a`, 0o700),
+    ]) {
+      edit()
+      writeFileSync(`${dir}/work`, 'w')
+      chmodSync(`${dir}/sub`, 0o555)
+      const { code = 'restored' } = await turnkeep.restoreDirectory(dir, snapshot, { blobs }).catch((error) => error)
+      outcomes.push([code, existsSync(`${dir}/work`)])
+      chmodSync(`${dir}/sub`, 0o755)
+      await turnkeep.restoreDirectory(dir, snapshot, { blobs })
+    }
+    return outcomes
+  }
+  const refused = ['EACCES', true]
+  assert.deepEqual((await inProcess(asOrdinaryUser, root).ended).result, [
+    refused,
+    refused,
+    refused,
+    ['restored', false],
+  ])
+})
+
 test('what changes or vanishes after the walk is captured as it then is', posix, async (t) => {
   const { dir, blobs, copy } = await setUp(t, { edited: 'old', gone: 'g', 'dir/gone': 'g', linked: 'l', same: 's' })
   const onProgress = atPhase('store', () => {

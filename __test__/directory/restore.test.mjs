@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { captureDirectory, restoreDirectory } from 'turnkeep/snapshots'
+import { captureDirectory, defaultSandboxSnapshotPolicy, openBlobStore, restoreDirectory } from 'turnkeep/snapshots'
 import { createRandom } from '../support/random.mjs'
 import { MIB, TOKEN, filesUnder, flipByte, keyOf, memoryStore, native, posix, readTree, setUp } from './support.mjs'
 import { snapshotError, writeTree } from './support.mjs'
@@ -41,6 +41,41 @@ test('creates a missing directory, but not on a dry run, and not over a file', n
   await restoreDirectory(join(copy, 'deep'), snapshot, { blobs })
   assert.deepEqual(readTree(copy), { 'deep/a': 'a' })
   await assert.rejects(restoreDirectory(join(dir, 'a'), snapshot, { blobs }), snapshotError('INVALID_WORKSPACE'))
+})
+
+test('a path that only seems to be missing is not restored over', posix, async (t) => {
+  const { root, dir, blobs } = await setUp(t, { a: 'a' })
+  const snapshot = await captureDirectory(dir, { blobs })
+  writeTree(dir, { a: 'live' })
+  await assert.rejects(restoreDirectory(`${root}/missing/../workspace`, snapshot, { blobs }), { code: 'EEXIST' })
+  assert.deepEqual(readTree(dir), { a: 'live' })
+})
+
+test('a store inside the directory survives a rollback, however it is reached', native, async (t) => {
+  const { dir, blobs: other } = await setUp(t, { a: 'a', 'like/index': 'i', 'like/lock': '', 'like/packs/p': 'p' })
+  const inner = await openBlobStore(join(dir, 'store'))
+  const wrapper = { get: (key) => inner.get(key), head: (key) => inner.head(key), put: (...put) => inner.put(...put) }
+  for (const [round, blobs] of [wrapper, other].entries()) {
+    const snapshot = await captureDirectory(dir, { blobs })
+    assert.deepEqual(snapshot, await captureDirectory(dir, { blobs: inner }))
+    assert.equal(snapshot.files.length, 4)
+    await inner.put(`later-${round}`, Buffer.from('later'))
+    assert.deepEqual(await restoreDirectory(dir, snapshot, { blobs }), NOTHING)
+    assert.deepEqual(await inner.head(`later-${round}`), { size: 5 })
+
+    const files = [{ ...snapshot.files[0], path: 'store/index' }]
+    await assert.rejects(restoreDirectory(dir, { files }, { blobs }), snapshotError('INVALID_PATH', /'store'/))
+    await assert.rejects(restoreDirectory(join(dir, 'store'), snapshot, { blobs }), snapshotError('INVALID_WORKSPACE'))
+  }
+})
+
+test('the default policy does not stand in for a custom one', native, async (t) => {
+  const tree = { a: 'a', private: 'p' }
+  const { dir, blobs } = await setUp(t, tree)
+  const snapshot = await captureDirectory(dir, { blobs, policy: { exclude: (path) => path === 'private' } })
+  for (const policy of [{}, defaultSandboxSnapshotPolicy()])
+    await assert.rejects(restoreDirectory(dir, snapshot, { blobs, policy }), /custom policy/)
+  assert.deepEqual(readTree(dir), tree)
 })
 
 test('modes come back whatever the umask', posix, async (t) => {

@@ -12,8 +12,6 @@ export type Ask = (isInclude: boolean, path: string, isDir: boolean) => boolean
 /** A resolved policy whose callbacks' results are checked. `exclude` is absent when it is the default one. */
 export interface CompiledPolicy {
   native: PolicyInput
-  /** Whether it differs from the default policy in any callback. */
-  isCustom: boolean
   exclude?: Predicate
   include?: Predicate
   /** Gives bytes that nobody else holds. */
@@ -90,7 +88,6 @@ export function compilePolicy(supplied: SandboxSnapshotPolicy | undefined): Comp
   const hasInclude = Boolean(policy.include)
   return {
     native: { workspaceHash: hashText(policy.workspaceHash), defaultExcludeHash: mark?.hash, hasExclude, hasInclude },
-    isCustom: hasExclude || hasInclude || Boolean(policy.redact),
     exclude: hasExclude ? checked('exclude') : undefined,
     include: hasInclude ? checked('include') : undefined,
     redact: policy.redact ? redact : undefined,

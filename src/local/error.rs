@@ -20,9 +20,9 @@ pub enum Error {
     NameNotUtf8(String),
     #[error("'{0}' changed each time that it was read; stop what is writing it, or ignore it")]
     KeptChanging(String),
-    #[error("'{}' is the blob store or the cache directory, so it cannot be the workspace too", .0.display())]
+    #[error("'{}' is a blob store or the cache directory, so it cannot be the workspace too", .0.display())]
     WorkspaceIsStore(PathBuf),
-    #[error("Restore would write '{0}' into the blob store or the cache directory")]
+    #[error("Restore would write '{0}' into a blob store or the cache directory")]
     InsideStore(String),
     #[error("This disk cannot hold '{path}': {reason}")]
     CannotHold { path: String, reason: String },

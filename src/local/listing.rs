@@ -35,6 +35,10 @@ impl<'a> Names<'a> {
         matches!(self.text, Cow::Borrowed(_))
     }
 
+    pub fn contains(&self, wanted: &str) -> bool {
+        self.text.contains(wanted) && self.iter().any(|Name { name, .. }| name == wanted)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Name<'_>> {
         let mut start = 0;
         memchr::memchr_iter(b'/', self.text.as_bytes()).filter_map(move |end| {

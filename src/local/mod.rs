@@ -43,6 +43,8 @@ pub struct Job<'a> {
     pub blobs: &'a dyn Blobs,
     pub caller: &'a dyn Caller,
     pub policy: &'a Policy,
+    /// The policy has a `redact` callback, whose output no cache can know.
+    pub has_redact: bool,
     pub redactor: &'a Redactor,
     /// Where stat caches are kept, if anywhere.
     pub cache_folder: Option<&'a Path>,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
 use super::ignore::IgnoreFile;
-use crate::snapshot::{Manifest, Redaction};
+use crate::snapshot::{Manifest, Policy, Redaction};
 
 pub const SNAPSHOT_VERSION: u32 = 1;
 
@@ -47,10 +47,15 @@ impl Settings {
         }
     }
 
-    /// Without the capture's policy, a restore would remove what that policy left out.
-    pub fn check_policy(&self, has_policy: bool) -> Result<()> {
-        if self.custom_policy && !has_policy { Err(Error::PolicyRequired) } else { Ok(()) }
+    /// Under the default policy, a restore would remove what the capture's own left out.
+    pub fn check_policy(&self, policy: &Policy, has_redact: bool) -> Result<()> {
+        if self.custom_policy && !is_custom(policy, has_redact) { Err(Error::PolicyRequired) } else { Ok(()) }
     }
+}
+
+/// A workspace hash counts, since it protects a directory that a restore without it would remove.
+pub fn is_custom(policy: &Policy, has_redact: bool) -> bool {
+    has_redact || *policy != Policy::default()
 }
 
 impl RedactedRange {

@@ -14,6 +14,7 @@ use super::parallel::{cores, on_threads};
 use super::platform::{Dir, Kind, Stat};
 use super::queue::Queue;
 use super::snapshot::Settings;
+use super::store::is_store;
 use super::tree::{Cursor, Tree, is_temporary, unless_vanished};
 use crate::snapshot::{self, Answers, Selection, SnapshotError, limits, path};
 
@@ -27,6 +28,8 @@ pub enum Standing {
     Unselected,
     /// Covered by an ignore pattern, so neither captured nor removed.
     Ignored,
+    /// Likewise, as a blob store or the cache directory.
+    Store,
     /// Likewise, for any other reason.
     LeftAlone,
     /// A temporary file of a restore that was killed.
@@ -97,6 +100,7 @@ struct Listing<'c> {
     ignore_file: Option<IgnoreFile>,
     /// `None` if the directory has vanished.
     names: Option<Names<'c>>,
+    is_store: bool,
 }
 
 /// Splices each listing into its parent's, which takes far fewer comparisons than sorting all the paths.
@@ -104,9 +108,9 @@ fn merge(mut listings: Vec<Listing<'_>>) -> Walked<'_> {
     listings.sort_by(|left, right| left.prefix.cmp(&right.prefix));
     let mut found = Vec::with_capacity(listings.iter().map(|listing| listing.found.len()).sum());
     let (mut ignore_files, mut all_names) = (Vec::new(), Vec::with_capacity(listings.len()));
-    let mut vanished = foldhash::HashSet::default();
+    let (mut vanished, mut stores) = (foldhash::HashSet::default(), Vec::new());
     let mut unfinished: Vec<std::vec::IntoIter<Found>> = Vec::new();
-    for Listing { prefix, found: entries, ignore_file, names } in listings {
+    for Listing { prefix, found: entries, ignore_file, names, is_store } in listings {
         while let Some(rest) = unfinished.last_mut() {
             let earlier = rest.as_slice().iter().take_while(|entry| entry.path < prefix).count();
             found.extend(rest.take(earlier));
@@ -117,11 +121,17 @@ fn merge(mut listings: Vec<Listing<'_>>) -> Walked<'_> {
         unfinished.push(entries.into_iter());
         ignore_files.extend(ignore_file);
         vanished.extend(names.is_none().then(|| prefix.trim_end_matches('/').to_owned()));
+        stores.extend(is_store.then(|| prefix.trim_end_matches('/').to_owned()));
         all_names.extend(names);
     }
     found.extend(unfinished.into_iter().rev().flatten());
     if !vanished.is_empty() {
         found.retain(|entry| !vanished.contains(&entry.path));
+    }
+    for store in stores {
+        if let Ok(position) = found.binary_search_by(|entry| entry.path.cmp(&store)) {
+            found[position].standing = Standing::Store;
+        }
     }
     Walked { found, ignore_files, names: all_names }
 }
@@ -182,8 +192,15 @@ impl Walker<'_> {
         let Some((dir, names)) = unless_vanished(listed).context("list", &visit.path)? else {
             return Ok((listing, Vec::new()));
         };
+        let names = listing.names.insert(names);
+        // The job may reach its own store through a wrapper, or use another one, so a store is known by what it holds.
+        listing.is_store = is_store(dir, names);
+        if listing.is_store {
+            let is_top = visit.path.is_empty();
+            return if is_top { Err(Error::WorkspaceIsStore(self.job.dir.into())) } else { Ok((listing, Vec::new())) };
+        }
         let mut children = Vec::with_capacity(16);
-        children.extend(listing.names.insert(names).iter().map(|Name { name, kind, is_utf8 }| Child {
+        children.extend(names.iter().map(|Name { name, kind, is_utf8 }| Child {
             path: [&listing.prefix, name].concat(),
             kind,
             is_utf8,
@@ -245,7 +262,9 @@ impl Walker<'_> {
     fn judge(&self, parent: &Visit, Child { path, kind, .. }: &Child, name: &str) -> Verdict {
         let is_dir = *kind == Kind::Dir;
         let mut rules = [&self.option_rules, &parent.live].into_iter().chain(&parent.recorded);
-        if *kind == Kind::Special || self.job.policy.always_excludes(path) || self.own_paths.contains(path) {
+        if self.own_paths.contains(path) {
+            Verdict::PassOver(Standing::Store)
+        } else if *kind == Kind::Special || self.job.policy.always_excludes(path) {
             Verdict::PassOver(Standing::LeftAlone)
         } else if !is_dir && is_temporary(name) {
             Verdict::PassOver(Standing::Leftover)

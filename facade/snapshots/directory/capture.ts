@@ -19,12 +19,7 @@ export async function captureDirectory(dir: string, options: CaptureDirectoryOpt
 
   return runJob<DirectorySnapshot>(dir, options, {
     needs: ['head', 'put'],
-    start(job, policy) {
-      // A workspace hash protects a directory, which a restore without it would remove.
-      const isCustom =
-        policy.isCustom || (policy.native.workspaceHash ?? policy.native.defaultExcludeHash) !== undefined
-      callCore(() => job.capture(patterns, gitignore, isCustom, policy.redact !== undefined))
-    },
+    start: (job) => callCore(() => job.capture(patterns, gitignore)),
     async complete(job, snapshot, pacer) {
       snapshot.files = await readEntries(job.entries(), pacer)
     },

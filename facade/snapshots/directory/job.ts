@@ -15,7 +15,7 @@ import type { DirectoryOptions } from './types.js'
 export interface Steps<Result> {
   /** The methods that a store must have for it. */
   needs: ReadonlyArray<'get' | 'head' | 'put'>
-  start: (job: DirectoryJob, policy: CompiledPolicy) => void
+  start: (job: DirectoryJob) => void
   /** Hands the job the rest of its input while it runs. */
   feed?: (job: DirectoryJob, policy: CompiledPolicy) => Promise<void>
   complete?: (job: DirectoryJob, result: Result, pacer: Pacer) => Promise<void>
@@ -34,7 +34,15 @@ export async function runJob<Result>(dir: string, options: DirectoryOptions, ste
     throw new TypeError('signal must be an AbortSignal')
   const policy = compilePolicy(options.policy)
   const { [STREAMING]: streaming, [STORE_DIRECTORY]: storeDir } = blobs as Extras
-  const input = { dir, cacheDir, storeDir, policy: policy.native, canStream: !!streaming, wantsProgress: !!onProgress }
+  const input = {
+    dir,
+    cacheDir,
+    storeDir,
+    policy: policy.native,
+    hasRedact: !!policy.redact,
+    canStream: !!streaming,
+    wantsProgress: !!onProgress,
+  }
 
   const run = async (store?: EmbeddedStore): Promise<Result> => {
     const redactor = await compileSecrets(secrets)
@@ -42,7 +50,7 @@ export async function runJob<Result>(dir: string, options: DirectoryOptions, ste
     try {
       job = callCore(() => new native.DirectoryJob(input, redactor, store))
       if (signal?.aborted) throw signal.reason
-      steps.start(job, policy)
+      steps.start(job)
       await serveUntilEnd(job, { blobs, streaming, policy, secrets, onProgress }, steps.feed, signal)
       return await readResult(job, steps)
     } finally {

@@ -25,12 +25,11 @@ export async function restoreDirectory(
   const { dryRun = false } = options
   expectType(dryRun, 'boolean', 'dryRun')
   const settings = JSON.stringify({ version, ignore, gitignore, customPolicy })
-  const hasPolicy = options.policy !== undefined
   const ranges = copyArray(redacted, "A snapshot's redacted")
 
   return runJob<RestoreDirectoryResult>(dir, options, {
     needs: ['get'],
-    start: (job) => callCore(() => job.restore(settings, hasPolicy, dryRun)),
+    start: (job) => callCore(() => job.restore(settings, dryRun)),
     async feed(job, policy) {
       const pacer = new Pacer()
       for (let start = 0; start < ranges.length; start += PAGE_RANGES) {

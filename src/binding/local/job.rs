@@ -31,6 +31,7 @@ pub struct DirectoryJobInput {
     /// Where the embedded store is, even if the job reaches it through a wrapper.
     pub store_dir: Option<String>,
     pub policy: PolicyInput,
+    pub has_redact: bool,
     pub can_stream: bool,
     pub wants_progress: bool,
 }
@@ -46,6 +47,7 @@ struct Inputs {
     cache_dir: Option<PathBuf>,
     store_dir: Option<PathBuf>,
     policy: Policy,
+    has_redact: bool,
     redactor: Arc<Redactor>,
     store: Option<Arc<Store>>,
     can_stream: bool,
@@ -92,6 +94,7 @@ impl DirectoryJob {
             cache_dir: input.cache_dir.map(|path| to_path(&path, "cacheDir")).transpose()?,
             store_dir: input.store_dir.map(PathBuf::from),
             policy: input.policy.into(),
+            has_redact: input.has_redact,
             redactor: redactor.shared()?,
             store: store.map(EmbeddedStore::shared).transpose()?,
             can_stream: input.can_stream,
@@ -101,22 +104,17 @@ impl DirectoryJob {
     }
 
     #[napi(catch_unwind)]
-    pub fn capture(
-        &mut self,
-        ignore: Vec<String>,
-        gitignore: bool,
-        custom_policy: bool,
-        has_redact: bool,
-    ) -> Result<()> {
-        let options = CaptureOptions { ignore, gitignore, custom_policy, has_redact };
+    pub fn capture(&mut self, ignore: Vec<String>, gitignore: bool) -> Result<()> {
+        let options = CaptureOptions { ignore, gitignore };
         self.start(|job| local::capture(job, options).map(Output::from))
     }
 
     /// `settings` is the snapshot as JSON, without its lists. The job walks the directory while they are handed over.
     #[napi(catch_unwind)]
-    pub fn restore(&mut self, settings: String, has_policy: bool, dry_run: bool) -> Result<()> {
+    pub fn restore(&mut self, settings: String, dry_run: bool) -> Result<()> {
         let settings = Settings::from_json(&settings)?;
-        settings.check_policy(has_policy)?;
+        let Inputs { policy, has_redact, .. } = self.inputs.as_ref().ok_or_else(spent)?;
+        settings.check_policy(policy, *has_redact)?;
         let (sender, parts) = channel();
         self.parts = Some(sender);
         self.start(move |job| local::restore(job, &settings, || gather(parts), dry_run).map(Output::from))
@@ -248,6 +246,7 @@ impl Inputs {
             blobs,
             caller: mailbox,
             policy: &self.policy,
+            has_redact: self.has_redact,
             redactor: &self.redactor,
             cache_folder: cache_folder.as_deref(),
             own_folders: &own_folders,

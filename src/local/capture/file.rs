@@ -12,7 +12,7 @@ use crate::local::caller::FileMeter;
 use crate::local::error::{Context, Error, Result};
 use crate::local::limits::{REDACTED_RANGES, WHOLE_BLOB_BYTES};
 use crate::local::parallel::lock;
-use crate::local::platform::{Dir, Kind, Stat, stat_file, wait_for_writes};
+use crate::local::platform::{Dir, Kind, Stat, has_writer, stat_file, wait_for_writes};
 use crate::local::tree::{Cursor, unless_vanished};
 use crate::local::walk::Found;
 use crate::snapshot::{Digest, Redaction};
@@ -27,7 +27,7 @@ pub enum Basis {
     Cache,
     /// Its stamp was the same after it was read.
     Steady,
-    /// Its stamp does not describe what was read, as for a log that grew meanwhile.
+    /// Its stamp may not describe its content, as for a log that grew meanwhile or a file that is mapped for writing.
     Uncacheable,
 }
 
@@ -42,7 +42,6 @@ pub struct Stored {
 /// What the threads of one capture share.
 pub struct Reading<'a> {
     job: Job<'a>,
-    has_redact: bool,
     /// The small blobs that some thread has taken on.
     taken: Mutex<HashSet<Digest>>,
     /// Large blobs are stored one at a time, which bounds memory.
@@ -51,8 +50,8 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(job: Job<'a>, has_redact: bool) -> Self {
-        Self { job, has_redact, taken: Mutex::default(), large_turn: Mutex::default(), ranges: AtomicUsize::new(0) }
+    pub fn new(job: Job<'a>) -> Self {
+        Self { job, taken: Mutex::default(), large_turn: Mutex::default(), ranges: AtomicUsize::new(0) }
     }
 
     /// `None` if the file is gone.
@@ -102,10 +101,10 @@ impl<'a> Reading<'a> {
             return Err(changed(path));
         }
         wait_for_writes(&file);
-        let open = OpenFile { file, path, stat };
+        let open = OpenFile { has_writer: has_writer(&file), file, path, stat };
         if stat.stamp.size <= SMALL_FILE {
             self.store_whole(&open)
-        } else if self.has_redact {
+        } else if self.job.has_redact {
             let _turn = lock(&self.large_turn);
             self.store_whole(&open)
         } else {
@@ -116,7 +115,7 @@ impl<'a> Reading<'a> {
     fn store_whole(&self, open: &OpenFile) -> Result<Stored> {
         let mut content = open.read_whole()?;
         let basis = open.judge(|| Ok(open.read_whole()? == content))?;
-        if self.has_redact {
+        if self.job.has_redact {
             content = self.job.caller.redact(open.path, content)?;
         }
         let ranges = self.job.redactor.redact_recording(&mut content);
@@ -169,6 +168,8 @@ struct OpenFile<'a> {
     path: &'a str,
     /// From before it was read.
     stat: Stat,
+    /// Likewise. A writer that comes later changes the stamp with its first write.
+    has_writer: bool,
 }
 
 impl OpenFile<'_> {
@@ -185,7 +186,7 @@ impl OpenFile<'_> {
     fn judge(&self, reads_the_same: impl FnOnce() -> Result<bool>) -> Result<Basis> {
         let (before, after) = (self.stat.stamp, stat_file(&self.file).context("read", self.path)?.stamp);
         if after == before {
-            Ok(Basis::Steady)
+            Ok(if self.has_writer { Basis::Uncacheable } else { Basis::Steady })
         } else if after.size >= before.size && reads_the_same()? {
             Ok(Basis::Uncacheable)
         } else {

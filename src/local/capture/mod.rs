@@ -17,7 +17,7 @@ use super::error::{Context, Error, Result};
 use super::limits::{IGNORE_BYTES, REDACTED_RANGES};
 use super::parallel::try_map;
 use super::platform::Kind;
-use super::snapshot::{RedactedRange, Settings, Snapshot};
+use super::snapshot::{RedactedRange, Settings, Snapshot, is_custom};
 use super::tree::{Tree, unless_vanished};
 use super::walk::{Found, Standing, walk};
 use crate::snapshot::{Content, DEFAULT_MODE, Entry, FileEntry, Manifest, SnapshotError, path};
@@ -28,22 +28,20 @@ const LONG_CAPTURE: Duration = Duration::from_millis(50);
 pub struct CaptureOptions {
     pub ignore: Vec<String>,
     pub gitignore: bool,
-    pub custom_policy: bool,
-    /// The policy has a `redact` callback, whose output no cache can know.
-    pub has_redact: bool,
 }
 
 pub fn capture(job: Job, options: CaptureOptions) -> Result<Snapshot> {
-    let CaptureOptions { ignore, gitignore, custom_policy, has_redact } = options;
+    let CaptureOptions { ignore, gitignore } = options;
     if ignore.iter().map(String::len).sum::<usize>() > IGNORE_BYTES {
         return Err(Error::IgnoreTooLarge("ignore".into()));
     }
     let started = Instant::now();
     let tree = Tree::open(job.dir)?.ok_or(SnapshotError::MissingWorkspace)?;
     tree.locate(job.own_folders)?;
-    let cache_folder = job.cache_folder.filter(|_| !has_redact);
+    let cache_folder = job.cache_folder.filter(|_| !job.has_redact);
     let cache_file = cache_folder.map(|folder| CacheFile::open(folder, &tree)).transpose()?;
 
+    let custom_policy = is_custom(job.policy, job.has_redact);
     let mut settings = Settings { ignore, gitignore: gitignore.then(Vec::new), custom_policy };
     let cache = cache_file.as_ref().map(|file| Cache::parse(&file.bytes)).unwrap_or_default();
     let mut walked = walk(job, &tree, &settings, &cache, &|_| false)?;
@@ -57,7 +55,7 @@ pub fn capture(job: Job, options: CaptureOptions) -> Result<Snapshot> {
         Some(recall) => recall.unchanged(job, &found)?,
         None => found.iter().map(|_| None).collect(),
     };
-    store_the_rest(job, &tree, has_redact, &found, &mut stored)?;
+    store_the_rest(job, &tree, &found, &mut stored)?;
     if unless_vanished(tree.root.is_at(&tree.path)).context("open", job.dir)? != Some(true) {
         return Err(SnapshotError::MissingWorkspace.into());
     }
@@ -79,13 +77,7 @@ fn check_settings(job: Job, settings: &Settings) -> Result<()> {
 }
 
 /// Fills in `stored` for each file that is still there.
-fn store_the_rest(
-    job: Job,
-    tree: &Tree,
-    has_redact: bool,
-    found: &[Found],
-    stored: &mut [Option<Stored>],
-) -> Result<()> {
+fn store_the_rest(job: Job, tree: &Tree, found: &[Found], stored: &mut [Option<Stored>]) -> Result<()> {
     let size_of = |position: &usize| found[*position].stat.stamp.size;
     let mut unread = Vec::new();
     for (position, found) in found.iter().enumerate().filter(|(position, _)| stored[*position].is_none()) {
@@ -100,7 +92,7 @@ fn store_the_rest(
     unread.sort_by_key(|position| Reverse(size_of(position) >> 20));
 
     let meter = Meter::start(job.caller, Phase::Store, unread.iter().map(size_of))?;
-    let reading = Reading::new(job, has_redact);
+    let reading = Reading::new(job);
     let store_one = |cursor: &mut _, position: &usize| {
         let mut progress = meter.file(size_of(position));
         let stored = reading.store(cursor, &found[*position], &mut progress)?;

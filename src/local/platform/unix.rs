@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::Path;
 
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
 use super::{Kind, Stamp, Stat};
@@ -64,6 +64,14 @@ impl Dir {
 
     pub fn read_link(&self, name: &str) -> io::Result<Vec<u8>> {
         Ok(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
+    }
+
+    /// Fails if it is plain beforehand that no name in this directory can be changed.
+    pub fn check_writable(&self) -> io::Result<()> {
+        match fs::accessat(&self.0, ".", Access::WRITE_OK, AtFlags::EACCESS) {
+            Err(refusal @ (Errno::ACCESS | Errno::ROFS)) => Err(refusal.into()),
+            _ => Ok(()),
+        }
     }
 
     pub fn create_file(&self, name: &str, mode: u16) -> io::Result<File> {
@@ -155,14 +163,43 @@ pub fn wait_for_writes(file: &File) {
     let _ = file;
 }
 
+/// Whether a program is known to have the file open for writing, or mapped so. Writes through a mapping move the
+/// file's times only now and then.
+#[cfg(target_os = "linux")]
+pub fn has_writer(file: &File) -> bool {
+    const F_SETSIG: libc::c_int = 10;
+    const OVERLAY: u32 = 0x794C_7630;
+    let control = |command, argument: libc::c_int| {
+        // SAFETY: the descriptor is open, and each of these commands takes an integer.
+        let result = unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(file), command, argument) };
+        if result == -1 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    };
+    // A read lease is refused while there is a writer. One that comes before the lease is given back raises a signal:
+    // SIGIO would end the process, and SIGURG does nothing.
+    let leased = control(F_SETSIG, libc::SIGURG)
+        .and_then(|()| control(libc::F_SETLEASE, libc::F_RDLCK))
+        .and_then(|()| control(libc::F_SETLEASE, libc::F_UNLCK));
+    // Network file systems refuse leases for reasons of their own.
+    leased.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+        && (is_on(file, &LOCAL_FILE_SYSTEMS) || is_on(file, &[OVERLAY]))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn has_writer(_file: &File) -> bool {
+    false
+}
+
 /// Whether `file` is on a file system that is known to stamp a directory whenever a name in it changes.
 pub fn stamps_directories(file: &File) -> bool {
-    const EXT4: u32 = 0xEF53;
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683E;
-    const TMPFS: u32 = 0x0102_1994;
-    cfg!(target_os = "linux")
-        && fs::fstatfs(file).is_ok_and(|it| matches!(it.f_type as u32, EXT4 | XFS | BTRFS | TMPFS))
+    is_on(file, &LOCAL_FILE_SYSTEMS)
+}
+
+/// Linux's numbers for ext4, XFS, Btrfs and tmpfs.
+const LOCAL_FILE_SYSTEMS: [u32; 4] = [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994];
+
+#[allow(clippy::unnecessary_cast, reason = "the field's type differs between platforms")]
+fn is_on(file: &File, file_systems: &[u32]) -> bool {
+    cfg!(target_os = "linux") && fs::fstatfs(file).is_ok_and(|it| file_systems.contains(&(it.f_type as u32)))
 }
 
 /// Makes the directory's list of names survive a power loss.

@@ -66,6 +66,11 @@ impl Dir {
         Ok(if target.is_relative() { text.replace('\\', "/") } else { text.to_owned() }.into_bytes())
     }
 
+    /// Only an attempt tells.
+    pub fn check_writable(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     pub fn create_file(&self, name: &str, _mode: u16) -> io::Result<File> {
         File::create_new(self.0.join(name))
     }
@@ -170,6 +175,10 @@ fn transfer(length: usize, stalled: ErrorKind, mut step: impl FnMut(usize) -> io
 }
 
 pub fn wait_for_writes(_file: &File) {}
+
+pub fn has_writer(_file: &File) -> bool {
+    false
+}
 
 pub fn stamps_directories(_file: &File) -> bool {
     false

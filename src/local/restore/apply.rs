@@ -28,6 +28,21 @@ pub struct Changes<'a> {
     pub contents: &'a Contents,
 }
 
+impl Changes<'_> {
+    /// Refuses a read-only directory now, since it would stop the restore halfway.
+    pub fn check_writable(&self, tree: &Tree) -> Result<()> {
+        let new_dirs = || self.plan.mkdirs.iter().map(String::as_str);
+        let removed = self.plan.removed.iter().map(|position| self.existing[*position].path.as_str());
+        let replaced = self.updates.iter().filter(|update| !update.only_mode).map(|update| update.path);
+        let mut settled: HashSet<_> = new_dirs().collect();
+        let mut cursor = tree.cursor();
+        for path in removed.chain(new_dirs()).chain(replaced).filter(|path| settled.insert(split(path).0)) {
+            unless_vanished(cursor.at(path, |dir, _| dir.check_writable())).context("change", path)?;
+        }
+        Ok(())
+    }
+}
+
 pub fn apply(job: Job, tree: Option<Tree>, Changes { existing, plan, updates, contents }: Changes) -> Result<()> {
     let meter = Meter::start(job.caller, Phase::Write, updates.iter().map(|update| update.file.size))?;
     let tree = tree.map_or_else(|| create_tree(job), Ok)?;

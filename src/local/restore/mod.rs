@@ -61,9 +61,8 @@ pub fn restore(
     if let Some(special) = found.iter().find(|found| found.stat.kind == Kind::Special && is_wanted(&found.path)) {
         return Err(SnapshotError::ProtectedInTheWay(special.path.clone()).into());
     }
-    let own_paths = tree.as_ref().map_or(Ok(Vec::new()), |tree| tree.locate(job.own_folders))?;
-    if let Some(own) = own_paths.into_iter().find(|own| is_wanted(own)) {
-        return Err(Error::InsideStore(own));
+    if let Some(store) = found.iter().find(|found| found.standing == Standing::Store && is_wanted(&found.path)) {
+        return Err(Error::InsideStore(store.path.clone()));
     }
     let existing: Vec<_> = found.iter_mut().map(take_existing).collect();
     let plan = plan_restore(manifest, &existing)?;
@@ -79,8 +78,9 @@ pub fn restore(
     let removed = plan.removed.iter().filter(is_reported).map(|position| existing[*position].path.clone()).collect();
     unfilled.sort_by(|left, right| left.path.cmp(&right.path));
 
+    let changes = Changes { existing: &existing, plan: &plan, updates: &updates, contents: &contents };
+    tree.as_ref().map_or(Ok(()), |tree| changes.check_writable(tree))?;
     if !dry_run {
-        let changes = Changes { existing: &existing, plan: &plan, updates: &updates, contents: &contents };
         apply::apply(job, tree, changes)?;
     }
     Ok(Restored { written, removed, unfilled })
@@ -96,7 +96,7 @@ fn take_existing(found: &mut Found) -> Existing {
     Existing {
         path: std::mem::take(&mut found.path),
         kind,
-        protected: matches!(found.standing, Standing::Ignored | Standing::LeftAlone),
+        protected: matches!(found.standing, Standing::Ignored | Standing::Store | Standing::LeftAlone),
     }
 }
 
@@ -128,7 +128,9 @@ fn ranges_by_path<'a>(manifest: &Manifest, redacted: &'a [RedactedRange]) -> Res
     Ok(ranges)
 }
 
+/// The plan is for an empty directory, so one that has turned up since is refused.
 fn create_tree(job: Job) -> Result<Tree> {
-    fs::create_dir_all(job.dir).context("create", job.dir)?;
+    let parents = job.dir.parent().map_or(Ok(()), fs::create_dir_all);
+    parents.and_then(|()| fs::create_dir(job.dir)).context("create", job.dir)?;
     Ok(Tree::open(job.dir)?.ok_or(SnapshotError::MissingWorkspace)?)
 }

@@ -11,7 +11,7 @@ use crate::local::bytes::{Fields, seal, unseal};
 pub const FORMAT_VERSION: u32 = 1;
 pub const HEADER_SIZE: usize = 32;
 pub const RECORD_SIZE: usize = 74;
-const MAGIC: &[u8; 16] = b"turnkeep blobs\n\0";
+pub const MAGIC: &[u8; 16] = b"turnkeep blobs\n\0";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum BadHeader {

@@ -14,7 +14,7 @@ use crate::local::random_id;
 
 pub const INDEX: &str = "index";
 const NEXT_INDEX: &str = "index.next";
-const LOCK: &str = "lock";
+pub const LOCK: &str = "lock";
 /// When each slot's blob was last reused. Never flushed.
 const USES: &str = "uses";
 const TIME_SIZE: usize = size_of::<u64>();

@@ -25,7 +25,7 @@ use index::Index;
 use key::BlobId;
 pub use key::Key;
 pub(super) use locked::open_or_create;
-use locked::{FileLock, INDEX, write_index};
+use locked::{FileLock, INDEX, LOCK, write_index};
 use pack::Batch;
 use read::Reader;
 pub use read::Verified;
@@ -34,8 +34,9 @@ pub use session::Session;
 use super::blobs::append_piece;
 use super::error::{Context, Error, Result};
 use super::limits::WHOLE_BLOB_BYTES;
+use super::listing::Names;
 use super::parallel::{threads_for, try_map};
-use super::platform::{create_private_directory, sync_directory};
+use super::platform::{Dir, create_private_directory, read_exact_at, sync_directory};
 use super::wall_clock;
 use crate::snapshot::{Digest, SnapshotError};
 
@@ -43,6 +44,14 @@ const PACKS: &str = "packs";
 const CLAIMS: &str = "claims";
 const CACHE: &str = "cache";
 const PACK_SUFFIX: &str = ".pack";
+
+/// Whether a directory is a store that has been opened where it is. A backup of its index and packs is only files.
+pub(super) fn is_store(dir: &Dir, names: &Names) -> bool {
+    let mut start = [0; index::MAGIC.len()];
+    [PACKS, INDEX, LOCK].iter().all(|name| names.contains(name))
+        && dir.open_file(INDEX).and_then(|file| read_exact_at(&file, &mut start, 0)).is_ok()
+        && start == *index::MAGIC
+}
 
 pub struct Store {
     root: PathBuf,
