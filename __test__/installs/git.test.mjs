@@ -20,6 +20,9 @@ test('an install from git builds the last commit, and runs', async (t) => {
   const skip = hasTarget(WASM_TARGET) && 'this Rust can build WebAssembly'
   await t.test('packed without WebAssembly, it says so when a Worker imports it', { skip }, async () => {
     app.write('worker.mjs', "export { TurnStreamDO } from 'turnkeep/turn-stream'\nexport default {}")
-    await assert.rejects(startWorker(join(app.path, 'worker.mjs')), /packed without its WebAssembly build/)
+    let log = ''
+    const handleRuntimeStdio = (_stdout, stderr) => stderr.on('data', (text) => (log += text))
+    await assert.rejects(startWorker(join(app.path, 'worker.mjs'), { handleRuntimeStdio }))
+    assert.match(log, /packed without its WebAssembly build/)
   })
 })
