@@ -31,17 +31,18 @@ async function startOriginalOnWorkerd() {
 
 export default async function (bench) {
   const workerd = await startOriginalOnWorkerd()
+  // Every round appends new rows: SQLite does not flush a row that is written again unchanged.
+  const lastSeq = { ours: 0, peer: 0 }
   await onEachDatabase(bench, async (database, host, location) => {
     const workloads = createWorkloads(ours, host.namespace)
     const hasTargets = database === 'SQLite'
     function compare(name, workload, { times, ...options }) {
-      const rounds = { ours: 0, peer: 0 }
       return bench.job({
         name: `${database}: ${name}`,
         peerName: 'workerd',
         target: hasTargets ? { times } : undefined,
         operations: options.callers && options.callers * options.each,
-        before: (side) => ({ ...options, after: rounds[side]++ * options.each }),
+        before: (side) => ({ ...options, after: (lastSeq[side] += options.each ?? 0) }),
         ours: (input) => workloads[workload](input),
         peer: (input) => workerd.run(workload, input),
       })

@@ -29,12 +29,18 @@ const requests = {
     }),
 }
 
+// Every round appends new rows: SQLite does not flush a row that is written again unchanged.
+let nextStep = 0
+
 export default {
   async fetch(request, { TURNS: namespace }) {
     const { kind, prefix, channels, steps } = await request.json()
+    const first = nextStep
+    nextStep += steps
     async function drive(_, channel) {
       let last
-      for (let step = 0; step < steps; step++) last = await requests[kind](namespace, `${prefix}-${channel}`, step)
+      for (let step = first; step < first + steps; step++)
+        last = await requests[kind](namespace, `${prefix}-${channel}`, step)
       return last
     }
     return Response.json(await Promise.all(Array.from({ length: channels }, drive)))
