@@ -187,3 +187,11 @@ test('reads a store and a snapshot that version 1 wrote', posix, async (t) => {
     'two-blocks': keyOf('ab'.repeat(600_000)),
   })
 })
+
+test('refuses a body over 2 GiB, and stores nothing', native, async (t) => {
+  const { blobs } = await setUp(t)
+  // Never touched, so it takes no memory.
+  const body = new Uint8Array(2048 * MIB + 1)
+  await assert.rejects(blobs.put('huge', body), { name: 'RangeError', message: /'huge' is over the limit/ })
+  assert.equal(await blobs.head('huge'), null)
+})

@@ -155,6 +155,16 @@ test("the endpoints use a subclass's loadActiveLock, as the original's do", asyn
   assertSame(await observe(ours), await observe(original))
 })
 
+test('an expired lock from an overridden loadActiveLock does not hold', async () => {
+  class Remembering extends ours.TurnStreamDO {
+    async loadActiveLock() {
+      return ours.createTurnLock(turn('old', { lockId: 'old' }), 0)
+    }
+  }
+  const { namespace } = ours.createMemoryTurnStreamHarness((state) => new Remembering(state))
+  assert.equal((await ours.acquireDurableTurnLock(namespace, turn('run'))).acquired, true)
+})
+
 test('one acquire wins when loadActiveLock is overridden and slow', async () => {
   class Slow extends ours.TurnStreamDO {
     async loadActiveLock(now) {
