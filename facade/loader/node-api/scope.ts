@@ -18,6 +18,7 @@ export const ENV = 1
 /** A handle is an index in here. The first is the null pointer. */
 export const values: unknown[] = [undefined]
 let nextHandle = 1
+let wasCutShort = false
 let exception: { error: unknown } | undefined
 
 export function handleOf(value: unknown): number {
@@ -57,12 +58,17 @@ export function attempt(result: number, work: () => unknown): Status {
 /** Runs a call into the core, which gives a handle or null. Its handles and borrowed bytes end with it. */
 export function enterCore(call: () => number): unknown {
   const first = nextHandle
+  if (wasCutShort && first === 1) {
+    resetStack()
+    wasCutShort = false
+  }
   try {
     const result = values[call()]
     if (exception) throw exception.error
     return result
   } catch (error) {
-    if (first === 1) resetStack()
+    // Put right on the next call: after a stack overflow there may be no room here to call anything.
+    wasCutShort = true
     throw error
   } finally {
     exception = undefined
