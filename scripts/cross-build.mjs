@@ -1,7 +1,7 @@
 // node scripts/cross-build.mjs [PLATFORM...] [--check]
 // Builds each platform's addon into npm/, or with --check only lints its code. Needs zig and cargo-zigbuild.
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { parseArgs } from 'node:util'
 
 import { buildLibrary, hasTarget } from './cargo.mjs'
@@ -47,9 +47,10 @@ function build(platform, triple) {
 /** Checking links nothing, so the C libraries' compiler may be one that does nothing. */
 function check(triple) {
   const { args, env } = select(triple)
-  const noCompiler = `${root}scripts/no-compiler.sh`
+  const PATH = join(root, 'scripts/no-compiler') + delimiter + process.env.PATH
+  const noCompiler = join(root, 'scripts/no-compiler/clang')
   run('cargo', ['clippy', '--locked', ...args, '--', '-D', 'warnings'], {
-    env: { ...env, TARGET_CC: noCompiler, TARGET_AR: noCompiler },
+    env: { ...env, PATH, TARGET_CC: noCompiler, TARGET_AR: noCompiler },
   })
 }
 
